@@ -1,0 +1,30 @@
+"""The `phitrack` command. Each module here imports the library inside its command, so `--help` is instant."""
+
+import importlib
+import pkgutil
+import sys
+
+import typer
+
+from phitrack.errors import InputError
+
+app = typer.Typer(
+    help="Follow an object's exact outline through video.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+app.callback()(lambda: None)
+
+for _module in pkgutil.iter_modules(__path__):
+    if _register := getattr(importlib.import_module(f"{__name__}.{_module.name}"), "register", None):
+        _register(app)
+
+
+def main() -> None:
+    try:
+        app()
+    except InputError as error:
+        sys.exit(f"phitrack: {error}")
+    except OSError as error:
+        sys.exit(f"phitrack: {error.filename}: {error.strerror}" if error.filename else f"phitrack: {error}")
