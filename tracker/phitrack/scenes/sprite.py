@@ -1,0 +1,73 @@
+"""Smooth-edged drawings that know exactly which pixels they cover."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from numpy.typing import ArrayLike
+
+Colour = tuple[int, int, int]
+Part = tuple[np.ndarray, Colour]  # a polygon and its paint
+
+_CIRCLE = np.stack([f(np.linspace(0, 2 * np.pi, 32, endpoint=False)) for f in (np.cos, np.sin)], axis=1)
+_SUBPIXEL_BITS = 4
+
+
+def ellipse(centre: ArrayLike, radii: ArrayLike) -> np.ndarray:
+    return np.asarray(centre) + _CIRCLE * radii
+
+
+def limb(start: ArrayLike, start_radius: float, end: ArrayLike, end_radius: float) -> np.ndarray:
+    """The polygon of a tapered rod with round ends."""
+    ends = np.concatenate([ellipse(start, start_radius), ellipse(end, end_radius)])
+    return cv2.convexHull(ends.astype(np.float32))[:, 0].astype(float)
+
+
+def rectangle(left: float, top: float, right: float, bottom: float) -> np.ndarray:
+    return np.array([(left, top), (right, top), (right, bottom), (left, bottom)], float)
+
+
+def placed(parts: Sequence[Part], origin: ArrayLike, size: ArrayLike, angle_deg: float = 0) -> list[Part]:
+    """The parts scaled (a negative x size mirrors them), turned counter-clockwise on screen and moved."""
+    cos, sin = np.cos(np.radians(angle_deg)), np.sin(np.radians(angle_deg))
+    turn = np.array([[cos, -sin], [sin, cos]])
+    return [((polygon * size) @ turn + np.asarray(origin), colour) for polygon, colour in parts]
+
+
+@dataclass(frozen=True)
+class Sprite:
+    """The parts of one thing, painted back to front and cut to a frame."""
+
+    area: tuple[slice, slice]
+    paint: np.ndarray  # RGB, already multiplied by the coverage
+    coverage: np.ndarray
+
+    @classmethod
+    def draw(cls, parts: Sequence[Part], shape: tuple[int, int]) -> "Sprite":
+        points = np.concatenate([polygon for polygon, _ in parts])
+        low = np.clip(np.floor(points.min(0)) - 1, 0, shape[::-1]).astype(int)
+        high = np.clip(np.ceil(points.max(0)) + 2, 0, shape[::-1]).astype(int)
+        width, height = high - low
+        pixels = np.zeros((height, width, 4), np.uint8)
+        if pixels.size:
+            fine = int(np.clip(400 // max(width, height), 1, 4))
+            canvas = np.zeros((height * fine, width * fine, 4), np.uint8)
+            for polygon, colour in parts:
+                corners = ((polygon - low + 0.5) * fine - 0.5) * 2**_SUBPIXEL_BITS
+                cv2.fillPoly(canvas, [corners.round().astype(np.int32)], (*colour, 255), shift=_SUBPIXEL_BITS)
+            pixels[:] = cv2.resize(canvas, (width, height), interpolation=cv2.INTER_AREA)
+        return cls((slice(low[1], high[1]), slice(low[0], high[0])), pixels[..., :3], pixels[..., 3] / np.float32(255))
+
+    def paste(self, image: np.ndarray, opacity: float = 1) -> None:
+        behind = image[self.area] * (1 - opacity * self.coverage[..., None])
+        image[self.area] = (behind + np.float32(opacity) * self.paint + 0.5).clip(0, 255)
+
+    def stamp(self, labels: np.ndarray, value: int) -> None:
+        """Set the pixels that are more than half covered."""
+        labels[self.area][self.coverage > 0.5] = value
+
+    def mask(self, shape: tuple[int, int]) -> np.ndarray:
+        mask = np.zeros(shape, bool)
+        self.stamp(mask, True)
+        return mask
