@@ -1,0 +1,183 @@
+"""Make a study of the chosen DICOM frames: pixels, timing and geometry."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Callable
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+from pydicom import Dataset
+from pydicom.pixels import apply_color_lut, get_decoder, pixel_array
+
+from phitrack.errors import InputError
+from phitrack.io.medical import ultrasound
+from phitrack.io.medical.headers import Header, number, read_headers
+from phitrack.io.medical.series import Frames, choose_stack, depth, phase_keys, plane_of
+from phitrack.io.medical.study import Loop, Study, check_size, to_bytes
+
+LONGEST_BEAT_S = 2.0
+
+
+def read(path: Path, files: list[Path], series: str | None) -> Study:
+    headers, damaged = [], []
+    for file in files:
+        try:
+            headers += read_headers(file)
+        except InputError as error:  # It may be a stray. If it is a phase, that is missed below.
+            damaged.append(error)
+    if not headers:
+        raise damaged[0] if damaged else InputError(f"{path}: holds no DICOM images")
+    stack = [_phases(loop) for loop in choose_stack(path, headers, series)]
+    _check_complete(path, stack)
+    first, count = stack[0][0][0], len(stack) * len(stack[0])
+    dataset = first.dataset
+    check_size(path, count * dataset.Rows * dataset.Columns * dataset.get("SamplesPerPixel", 1))
+
+    decode = lru_cache(maxsize=2)(_decoder(headers))
+    images = [_images(loop, decode) for loop in stack]
+    spacing, notes = first.spacing, [f"{len(damaged)} damaged DICOM files were passed over."] if damaged else []
+    if dataset.get("Modality") == "US":
+        spacing, remarks = ultrasound.calibration(dataset, spacing)
+        notes += remarks
+    if dataset.get("Modality") == "US" or dataset.get("BurnedInAnnotation") == "YES":
+        images = [ultrasound.scan_only(path, dataset, loop) for loop in images]
+
+    names = _file_names(stack)
+    leaders = [[copies[0] for copies in loop] for loop in stack]
+    named = len({header.path for loop in leaders for header in loop}) == count > 1
+    if named and _identifying(dataset, list(names.values())):
+        named = False
+        notes.append("The DICOM files' names identify the patient, so masks are named by slice and phase.")
+    loops = tuple(
+        Loop(pixels, _times(loop), tuple(names[header.path] for header in loop) if named else ())
+        for pixels, loop in zip(images, leaders, strict=True)
+    )
+    beats = [loop[0].beat for loop in leaders if loop[0].beat]
+    beat, times = float(np.mean(beats)) if beats else None, loops[0].times
+    one_beat = times is not None and first.triggered and times[-1] < (1.25 * beat if beat else LONGEST_BEAT_S)
+    return Study(
+        loops,
+        modality=dataset.get("Modality") if dataset.get("Modality") in ("MR", "US", "CT") else None,
+        plane=plane_of(first),
+        spacing_mm=spacing,
+        positions_mm=tuple(depth(loop[0], first) for loop in leaders),
+        cyclic=bool(one_beat or (times is None and len(loops) > 1)),
+        heart_rate_bpm=60 / beat if beat else None,
+        height_m=_plausible(dataset.get("PatientSize"), 0.3, 2.6),
+        weight_kg=_plausible(dataset.get("PatientWeight"), 1, 400),
+        affine=_affine([loop[0] for loop in leaders], spacing),
+        files={
+            names[header.path]: (level, phase)
+            for level, loop in enumerate(stack)
+            for phase, copies in enumerate(loop)
+            for header in copies
+            if (number(header.dataset.get("NumberOfFrames")) or 1) == 1
+        },
+        notes=tuple(notes),
+    )
+
+
+def _phases(loop: Frames) -> list[Frames]:
+    """A loop's phases in order, each with every copy that was exported of it, the plainest name first."""
+    copies = defaultdict(list)
+    for key, header in zip(phase_keys(loop), loop, strict=True):
+        copies[key].append(header)
+    return [sorted(copies[key], key=lambda h: (len(h.path.parts), len(h.path.name))) for key in sorted(copies)]
+
+
+def _check_complete(path: Path, stack: list[list[Frames]]) -> None:
+    most = max(map(len, stack))
+    for loop in stack:
+        if len(loop) < most:
+            raise InputError(
+                f"{path}: the slice of {loop[0][0].path.name} has {len(loop)} phases and others have {most}; "
+                "restore its missing or damaged files, or leave it out with --series"
+            )
+
+
+def _decoder(headers: Frames) -> Callable[[Path], np.ndarray]:
+    datasets = {header.path: header.dataset for header in headers}
+    return lambda path: _decode(path, datasets[path])
+
+
+def _decode(path: Path, dataset: Dataset) -> np.ndarray:
+    """Every frame of a file, grey or RGB. pydicom itself turns YBR into RGB."""
+    syntax = dataset.file_meta.TransferSyntaxUID
+    try:
+        if not get_decoder(syntax).is_available:
+            raise ValueError(f"{syntax.name} needs a decoder: pip install python-gdcm")
+        pixels = pixel_array(dataset)
+        if dataset.PhotometricInterpretation == "PALETTE COLOR":
+            pixels = apply_color_lut(pixels, dataset)
+            pixels = (pixels >> 8 if pixels.max() > 255 else pixels).astype(np.uint8)
+    except Exception as error:  # Each decoder raises its own kinds.
+        raise InputError(f"{path}: cannot decode the pixels ({' '.join(str(error).split())[:160]})") from error
+    grey = dataset.PhotometricInterpretation.startswith("MONOCHROME")
+    return pixels[None] if pixels.ndim == (2 if grey else 3) else pixels
+
+
+def _images(loop: list[Frames], decode: Callable[[Path], np.ndarray]) -> np.ndarray:
+    frames = []
+    for header, *copies in loop:
+        if header.frame >= len(pixels := decode(header.path)):
+            raise InputError(f"{header.path}: holds fewer frames than its header says")
+        frame = pixels[header.frame]
+        for copy in copies:
+            if not np.array_equal(decode(copy.path)[copy.frame], frame):
+                raise InputError(f"{header.path} and {copy.path}: different images of one slice and phase; keep one")
+        slope, intercept = header.rescale
+        frames.append(frame if header.rescale == (1, 0) else frame.astype(np.float32) * slope + intercept)
+    images = to_bytes(np.stack(frames))
+    return 255 - images if loop[0][0].dataset.PhotometricInterpretation == "MONOCHROME1" else images
+
+
+def _times(loop: Frames) -> np.ndarray | None:
+    times = np.array([header.time for header in loop], float)
+    return times - times[0] if len(times) > 1 and (np.diff(times) > 0).all() else None
+
+
+def _file_names(stack: list[list[Frames]]) -> dict[Path, str]:
+    """Each file's name less its extension; with its folders too, where folders repeat the same names."""
+    phases = [{header.path for header in copies} for loop in stack for copies in loop]
+
+    def bare(name: str) -> str:
+        return re.sub(r"\.(dcm|dicom|ima)$", "", name, flags=re.IGNORECASE)
+
+    owners: dict[str, set[Path]] = {}
+    if all(owners.setdefault(bare(path.name), paths) == paths for paths in phases for path in paths):
+        return {path: bare(path.name) for paths in phases for path in paths}
+    root = os.path.commonpath([path.parent for paths in phases for path in paths])
+    return {path: bare(path.relative_to(root).as_posix()) for paths in phases for path in paths}
+
+
+def _identifying(dataset: Dataset, names: list[str]) -> bool:
+    """Whether file names spell the patient's name, id or a date, as Siemens' exports do."""
+    secrets = [part for part in re.split(r"\W+", str(dataset.get("PatientName") or "")) if len(part) > 2]
+    secrets += [str(dataset.get(key) or "") for key in ("PatientID", "StudyDate", "PatientBirthDate")]
+
+    def plain(text: str) -> str:
+        return re.sub(r"[\W_]", "", text).casefold()
+
+    # A short id, or a blanked date, would match a serial number by chance.
+    secrets = [secret for secret in map(plain, secrets) if len(secret.strip("0")) > (4 if secret.isdigit() else 2)]
+    return any(all(secret in plain(name) for name in names) for secret in secrets)
+
+
+def _plausible(value: object, low: float, high: float) -> float | None:
+    size = number(value)
+    return size if size and low <= size <= high else None
+
+
+def _affine(slices: list[Header], spacing: tuple[float, float] | None) -> np.ndarray:
+    first, last = slices[0], slices[-1]
+    directions = np.eye(3)[:2] if first.orientation is None else first.orientation
+    affine = np.eye(4)
+    affine[:3, :2] = directions.T * (spacing or 1)
+    affine[:3, 2] = np.cross(*directions) * (first.thickness or 1)
+    if first.position is not None and last.position is not None:
+        affine[:3, 3] = first.position
+        if len(slices) > 1:
+            affine[:3, 2] = (last.position - first.position) / (len(slices) - 1)
+    return np.diag([-1, -1, 1, 1]) @ affine  # DICOM's axes point left and back, NIfTI's right and forward.

@@ -1,0 +1,81 @@
+"""The way in: tell DICOM from NIfTI and hand the path to its reader."""
+
+import warnings
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+
+from phitrack.errors import InputError
+from phitrack.io.medical.study import Loop, Study
+
+MAX_FILES = 50_000  # A whole cardiac examination has a few thousand.
+
+
+def is_medical(path: Path | str) -> bool:
+    """Whether this is a NIfTI file, a DICOM file or a folder with DICOM files somewhere in it."""
+    path = Path(path)
+    return is_nifti(path) or path.suffix.lower() == ".dcm" or any(_dicom_files(path))
+
+
+def is_nifti(path: Path) -> bool:
+    return path.name.lower().endswith((".nii", ".nii.gz"))
+
+
+def read_study(path: Path | str, series: str | None = None) -> Study:
+    """The cine stack or loop of a file or an exported folder; `series` is as in `--series`: "7", "5,6" or "5-14"."""
+    path = Path(path)
+    study = _read(path, series)
+    if study.phases < 2:
+        raise InputError(f"{path}: a single phase, and a cine loop is needed")
+    return study
+
+
+def open_loop(path: Path | str) -> Loop:
+    """The only loop of a file or folder, to be tracked like any video."""
+    study = _read(Path(path), None)
+    if len(study.slices) > 1:
+        raise InputError(f"{path}: a stack of {len(study.slices)} slices; name one loop, or use `phitrack cardiac`")
+    return study.slices[0]
+
+
+def read_label_volume(path: Path | str) -> np.ndarray:
+    """The labels of a NIfTI file with its axes reversed: (phase, row, column), or (phase, slice, row, column)."""
+    from phitrack.io.medical import nifti
+
+    return nifti.read_labels(Path(path))
+
+
+def _read(path: Path, series: str | None) -> Study:
+    if not path.exists():
+        raise InputError(f"{path}: no such file or folder")
+    if is_nifti(path):
+        from phitrack.io.medical import nifti
+
+        if series is not None:
+            raise InputError(f"{path}: a NIfTI file has no series to choose from")
+        return nifti.read(path)
+
+    from phitrack.io.medical import dicom
+
+    files = list(_dicom_files(path.parent if path.name.upper() == "DICOMDIR" else path))
+    if not files:
+        raise InputError(f"{path}: {'holds no DICOM files' if path.is_dir() else 'neither DICOM nor NIfTI'}")
+    with warnings.catch_warnings():
+        # pydicom warns of every malformed identifier, and quotes it.
+        warnings.filterwarnings("ignore", module="pydicom")
+        return dicom.read(path, sorted(files), series)
+
+
+def _dicom_files(path: Path) -> Iterator[Path]:
+    entries = path.rglob("*") if path.is_dir() else iter([path])
+    for file in islice(entries, MAX_FILES):
+        if file.is_file():
+            with file.open("rb") as stream:
+                head = stream.read(132)
+            # Old exports have no preamble, and begin with an element of group 8.
+            if head[128:] == b"DICM" or head[:2] == b"\x08\x00":
+                yield file
+    if next(entries, None):
+        raise InputError(f"{path}: more than {MAX_FILES:,} files; name the folder of one study")

@@ -1,0 +1,82 @@
+"""What a medical file becomes once read. Nothing here identifies a patient."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from phitrack.errors import InputError
+
+Plane = Literal["short-axis", "long-axis"]
+
+MAX_SAMPLES = 2_000_000_000  # A study is held in memory; a long colour loop has a third of this.
+
+
+@dataclass(frozen=True, eq=False)
+class Loop:
+    """One image plane through time."""
+
+    images: np.ndarray  # uint8, (phase, row, column) or (phase, row, column, RGB)
+    times: np.ndarray | None = None  # seconds from the first phase
+    names: tuple[str, ...] = ()  # what each phase's mask is called, where each has a file of its own
+
+    @property
+    def fps(self) -> float | None:
+        if self.times is None or len(self.times) < 2:
+            return None
+        return float((len(self.times) - 1) / self.times[-1])
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    """One loop, or a stack of parallel loops with the same phases. None stands for what the files do not say."""
+
+    slices: tuple[Loop, ...]
+    modality: str | None = None  # as in DICOM: "MR", "US"
+    plane: Plane | None = None
+    spacing_mm: tuple[float, float] | None = None  # between columns, between rows
+    positions_mm: tuple[float, ...] | None = None  # of the slices along their normal, ascending
+    cyclic: bool = False  # the last phase leads back to the first
+    heart_rate_bpm: float | None = None
+    height_m: float | None = None
+    weight_kg: float | None = None
+    affine: np.ndarray = field(default_factory=lambda: np.eye(4))  # (column, row, slice) to NIfTI's world
+    nifti_header: bytes | None = None  # the geometry of a NIfTI source
+    files: dict[str, tuple[int, int]] = field(default_factory=dict, repr=False)  # file name to (slice, phase)
+    notes: tuple[str, ...] = ()
+
+    @property
+    def phases(self) -> int:
+        return len(self.slices[0].images)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.slices[0].images.shape[1], self.slices[0].images.shape[2]
+
+    @property
+    def times(self) -> np.ndarray | None:
+        """Each phase's time, averaged over the slices, which come from different heartbeats."""
+        known = [loop.times for loop in self.slices if loop.times is not None]
+        return np.mean(known, axis=0) if known else None
+
+
+def check_size(path: Path, samples: int) -> None:
+    if samples > MAX_SAMPLES:
+        raise InputError(f"{path}: {samples:,} pixel values, and a study may have {MAX_SAMPLES:,}")
+
+
+def to_bytes(values: np.ndarray) -> np.ndarray:
+    """A loop as uint8 under one intensity window, so that a tissue keeps its grey from phase to phase."""
+    if values.dtype == np.uint8:
+        return np.ascontiguousarray(values)
+    sample = values[:: max(1, len(values) // 8), ::2, ::2]
+    sample = sample[np.isfinite(sample)]
+    low, high = np.percentile(sample, [0.1, 99.9]) if sample.size else (0, 0)
+    if high <= low:  # A small object on a flat ground.
+        low, high = sample.min(initial=low), sample.max(initial=low)
+    gain = 255 / (high - low) if high > low else 0
+    windowed = np.empty(values.shape, np.uint8)
+    for target, frame in zip(windowed, values, strict=True):
+        target[:] = np.nan_to_num((frame.astype(np.float32) - np.float32(low)) * np.float32(gain) + 0.5).clip(0, 255)
+    return windowed
