@@ -1,0 +1,8 @@
+"""Distance functions, poses, windows and sub-pixel outlines."""
+
+from phitrack.geometry.distance import redistance, signed_distance
+from phitrack.geometry.outline import Outline
+from phitrack.geometry.pose import Pose
+from phitrack.geometry.window import Box, Window
+
+__all__ = ["Box", "Outline", "Pose", "Window", "redistance", "signed_distance"]

@@ -1,0 +1,52 @@
+"""Signed distance functions, positive inside."""
+
+import cv2
+import numpy as np
+from numba import njit
+
+FAR = 1e4
+"""The distance where there is no contour at all."""
+
+
+def signed_distance(mask: np.ndarray) -> np.ndarray:
+    """The exact distance to the mask's edge, which lies midway between its pixels and their neighbours."""
+    return _distance(np.ascontiguousarray(mask, bool), cv2.DIST_MASK_PRECISE)
+
+
+def redistance(phi: np.ndarray) -> np.ndarray:
+    """A distance function with the same zero level as `phi`, to a fraction of a pixel.
+
+    This is the steady state of the reinitialisation equation (Rousson et al., section 3), found directly.
+    """
+    phi = np.require(phi, np.float32, "CW")
+    distance = _distance(phi > 0, cv2.DIST_MASK_5)
+    _keep_crossings(phi, distance)
+    return distance
+
+
+def _distance(inside: np.ndarray, method: int) -> np.ndarray:
+    within = cv2.distanceTransform(inside.view(np.uint8), cv2.DIST_L2, method)
+    without = cv2.distanceTransform((~inside).view(np.uint8), cv2.DIST_L2, method)
+    return np.clip(within - without + (np.float32(0.5) - inside), -FAR, FAR)
+
+
+@njit(cache=True, nogil=True)
+def _keep_crossings(phi: np.ndarray, distance: np.ndarray) -> None:
+    """Beside the contour, replace whole-pixel distances by φ/|∇φ|."""
+    height, width = phi.shape
+    for y in range(height):
+        for x in range(width):
+            if abs(distance[y, x]) < 0.75:
+                here = phi[y, x]
+                dx = _slope(phi[y, max(x - 1, 0)], here, phi[y, min(x + 1, width - 1)])
+                dy = _slope(phi[max(y - 1, 0), x], here, phi[min(y + 1, height - 1), x])
+                size = max(abs(here) / np.sqrt(dx * dx + dy * dy + 1e-20), 1e-3)
+                distance[y, x] = size if here > 0 else -size
+
+
+@njit
+def _slope(before: float, here: float, after: float) -> float:
+    """Measured across the contour where it is crossed, because φ has a ridge inside thin parts."""
+    back = abs(here - before) if (before > 0) != (here > 0) else 0.0
+    ahead = abs(here - after) if (after > 0) != (here > 0) else 0.0
+    return max(back, ahead) if back + ahead > 0 else abs(after - before) / 2

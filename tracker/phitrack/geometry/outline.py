@@ -1,0 +1,118 @@
+"""A region of an image, held as a level set on a window round it."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import contourpy
+import cv2
+import numpy as np
+
+from phitrack.geometry.distance import redistance, signed_distance
+from phitrack.geometry.window import Box, Window
+
+
+@dataclass(frozen=True, eq=False)
+class Outline:
+    """The region where `phi` is positive. `phi` is a float32 signed distance, in the window's pixels."""
+
+    window: Window
+    phi: np.ndarray
+
+    @classmethod
+    def empty(cls) -> "Outline":
+        return cls(Window(0, 0, 1, 2, 2), np.full((2, 2), -1, np.float32))
+
+    @classmethod
+    def from_mask(cls, mask: np.ndarray) -> "Outline":
+        """An outline whose `mask` is this one again, pixel for pixel."""
+        inside = np.ascontiguousarray(mask, bool)
+        x, y, width, height = cv2.boundingRect(inside.view(np.uint8))
+        if not width:
+            return cls.empty()
+        window = Window(x - 2, y - 2, 1, width + 4, height + 4)
+        return cls(window, signed_distance(np.pad(inside[y : y + height, x : x + width], 2)))
+
+    @classmethod
+    def from_polygon(cls, points: np.ndarray) -> "Outline":
+        """From (x, y) vertices, to a fraction of a pixel."""
+        points = np.asarray(points, float)
+        (x, y), (width, height) = points.min(0).tolist(), np.ptp(points, axis=0).tolist()
+        window = Window.around((x - 2, y - 2, width + 6, height + 6), 0.01, 512**2)
+        fine = window.divided(4)
+        cover = np.zeros(fine.shape, np.uint8)
+        cv2.fillPoly(cover, [np.round(fine.to_grid(points) * 16).astype(np.int32)], (1,), shift=4)
+        # fillPoly also paints the pixels that its edges touch, which adds half a fine pixel.
+        return cls(window, redistance(fine.resample(signed_distance(cover) - 0.5, window)))
+
+    @classmethod
+    def of(cls, region: "np.ndarray | Outline") -> "Outline":
+        """A mask or an outline, as an outline."""
+        return region if isinstance(region, Outline) else cls.from_mask(region)
+
+    @cached_property
+    def _bounds(self) -> tuple[int, ...]:
+        return tuple(cv2.boundingRect((self.phi > 0).view(np.uint8)))
+
+    @property
+    def is_empty(self) -> bool:
+        return not self._bounds[2]
+
+    @property
+    def box(self) -> Box:
+        column, row, width, height = self._bounds
+        step = self.window.step
+        x, y = self.window.x + column * step, self.window.y + row * step
+        return x - (step - 1) / 2, y - (step - 1) / 2, width * step, height * step
+
+    @cached_property
+    def area(self) -> float:
+        """In image pixels, to a fraction of one."""
+        return 0.0 if self.is_empty else float(np.clip(self.phi + 0.5, 0, 1).sum()) * self.window.step**2
+
+    def trimmed(self, margin: int = 2) -> "Outline":
+        """The same region on the smallest part of the window that holds it."""
+        if self.is_empty:
+            return Outline.empty()
+        column, row, width, height = self._bounds
+        left, top = max(column - margin, 0), max(row - margin, 0)
+        phi = self.phi[top : row + height + margin, left : column + width + margin].copy()
+        return Outline(self.window.part(left, top, phi.shape[1], phi.shape[0]), phi)
+
+    def moved(self, dx: float, dy: float) -> "Outline":
+        return Outline(self.window.moved(dx, dy), self.phi)
+
+    def on(self, window: Window) -> np.ndarray:
+        """The signed distance on another window, in that window's pixels."""
+        return redistance(self.level_on(window))
+
+    def level_on(self, window: Window) -> np.ndarray:
+        """As `on`, but quicker, and a distance only near the contour."""
+        ratio = self.window.step / window.step
+        return self.window.resample(self.phi, window, outside=-2 - 2 / ratio) * np.float32(ratio)
+
+    def mask(self, shape: tuple[int, ...]) -> np.ndarray:
+        """The pixels of an image of this shape whose centres are inside."""
+        mask = np.zeros(shape[:2], bool)
+        x, y, width, height = self.box
+        pad = self.window.step / 2
+        left, top = max(math.floor(x - pad), 0), max(math.floor(y - pad), 0)
+        right, bottom = min(math.ceil(x + width + pad), shape[1]), min(math.ceil(y + height + pad), shape[0])
+        if not self.is_empty and left < right and top < bottom:
+            pixels = Window(left, top, 1, right - left, bottom - top)
+            np.greater(self.window.resample(self.phi, pixels), 0, out=mask[top:bottom, left:right])
+        return mask
+
+    def contours(self) -> list[np.ndarray]:
+        """The zero level, as (n, 2) arrays of image points; the last point joins the first.
+
+        By the shoelace formula, parts have a positive area and holes a negative one.
+        """
+        if self.is_empty:
+            return []
+        tight = self.trimmed(1)
+        # A part that touches the window's edge is closed half a pixel beyond it.
+        closed = -np.abs(np.pad(tight.phi, 1, "edge"), dtype=float)
+        closed[1:-1, 1:-1] = tight.phi
+        lines = contourpy.contour_generator(z=closed, line_type="Separate").lines(0.0)
+        return [tight.window.to_image(np.asarray(line)[:-1] - 1) for line in lines]

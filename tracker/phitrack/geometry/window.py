@@ -1,0 +1,93 @@
+"""A grid laid over part of an image, so that the cost of a frame does not follow its size."""
+
+import math
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+Box = tuple[float, float, float, float]
+"""x, y, width, height, as in OpenCV: it covers the pixels x to x + width − 1."""
+
+
+@dataclass(frozen=True)
+class Window:
+    """Grid pixel (0, 0) is at image point (x, y), and grid pixels are `step` image pixels apart."""
+
+    x: float
+    y: float
+    step: float
+    width: int
+    height: int
+
+    @classmethod
+    def around(
+        cls, box: Box, margin: float, pixels: float, within: tuple[int, ...] | None = None, finest: float = 1.0
+    ) -> "Window":
+        """About `pixels` grid pixels over the box plus `margin` times its mean side all round.
+
+        `within` is a frame's shape, to which the window is cut; `finest` is the smallest step.
+        """
+        x, y, width, height = box
+        pad = margin * math.sqrt(width * height)
+        left, top, right, bottom = x - pad, y - pad, x + width + pad, y + height + pad
+        if within is not None:
+            left, top = min(max(left, 0), within[1] - 1), min(max(top, 0), within[0] - 1)
+            right, bottom = max(min(right, within[1]), left + 1), max(min(bottom, within[0]), top + 1)
+        step = max(math.sqrt((right - left) * (bottom - top) / pixels), finest)
+        left, top = math.floor(left), math.floor(top)
+        columns, rows = max(math.ceil((right - left) / step), 2), max(math.ceil((bottom - top) / step), 2)
+        return cls(left + (step - 1) / 2, top + (step - 1) / 2, step, columns, rows)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.height, self.width
+
+    @property
+    def matrix(self) -> np.ndarray:
+        """The 2×3 affine map from grid points to image points."""
+        return np.array([[self.step, 0, self.x], [0, self.step, self.y]], float)
+
+    def to_image(self, points: np.ndarray) -> np.ndarray:
+        return points * self.step + (self.x, self.y)
+
+    def to_grid(self, points: np.ndarray) -> np.ndarray:
+        return (points - np.array((self.x, self.y))) / self.step
+
+    def moved(self, dx: float, dy: float) -> "Window":
+        return Window(self.x + dx, self.y + dy, self.step, self.width, self.height)
+
+    def part(self, column: int, row: int, width: int, height: int) -> "Window":
+        return Window(self.x + column * self.step, self.y + row * self.step, self.step, width, height)
+
+    def divided(self, factor: int) -> "Window":
+        """The same area, with each pixel split into factor × factor."""
+        step = self.step / factor
+        shift = (step - self.step) / 2
+        return Window(self.x + shift, self.y + shift, step, self.width * factor, self.height * factor)
+
+    def crop(self, frame: np.ndarray) -> np.ndarray:
+        """The frame on this grid. A coarse grid averages four samples a pixel, against aliasing."""
+        if self.step < 1.5:
+            return self.sample(frame, self.matrix)
+        fine = self.divided(2)
+        return cv2.resize(fine.sample(frame, fine.matrix), (self.width, self.height), interpolation=cv2.INTER_AREA)
+
+    def resample(self, values: np.ndarray, onto: "Window", outside: float | None = None) -> np.ndarray:
+        """Values on this grid, on another. Beyond this grid they are `outside`, or else the nearest."""
+        if onto == self:
+            return values
+        ratio = onto.step / self.step
+        matrix = np.array([[ratio, 0, (onto.x - self.x) / self.step], [0, ratio, (onto.y - self.y) / self.step]])
+        return onto.sample(values, matrix, outside)
+
+    def sample(self, values: np.ndarray, matrix: np.ndarray, outside: float | None = None) -> np.ndarray:
+        """Bilinear samples of `values` at `matrix` times each grid point."""
+        return cv2.warpAffine(
+            values,
+            matrix,
+            (self.width, self.height),
+            flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
+            borderMode=cv2.BORDER_REPLICATE if outside is None else cv2.BORDER_CONSTANT,
+            borderValue=(outside or 0,) * 4,
+        )

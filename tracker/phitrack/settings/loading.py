@@ -1,0 +1,83 @@
+"""Settings from a preset, a TOML file and `key=value` overrides."""
+
+import difflib
+import tomllib
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+
+from phitrack.errors import InputError
+from phitrack.settings.schema import Settings
+
+# A wheel holds the presets beside this file; a checkout has them at its top.
+_INSTALLED = Path(__file__).with_name("presets")
+PRESET_FOLDER = _INSTALLED if _INSTALLED.is_dir() else Path(__file__).parents[3] / "configs"
+
+Config = str | Path | Settings
+
+
+def presets() -> list[str]:
+    return sorted(path.stem for path in PRESET_FOLDER.glob("*.toml"))
+
+
+def load_settings(config: Config = "default", overrides: Iterable[str] | None = None) -> Settings:
+    """`config` is a preset's name, a TOML file or settings; each override is `section.key=value`."""
+    settings = config if isinstance(config, Settings) else _from_file(config)
+    for override in overrides or ():
+        key, equals, text = (part.strip() for part in override.partition("="))
+        if not equals:
+            raise InputError(f"--set {override}: expected key=value")
+        change: Any = text.strip("\"'")
+        for name in reversed(key.split(".")):
+            change = {name: change}
+        settings = _changed(settings, change, f"--set {override}")
+    return settings
+
+
+def _from_file(config: str | Path) -> Settings:
+    name = str(config).lower()
+    path = PRESET_FOLDER / f"{name}.toml" if name in presets() else Path(config)
+    if not path.is_file():
+        raise InputError(f"{config}: neither a file nor a preset ({', '.join(presets())})")
+    try:
+        values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except UnicodeDecodeError as error:
+        raise InputError(f"{config}: not UTF-8 text; save it as UTF-8") from error
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{config}: not valid TOML: {error}") from error
+    values = {key.lower(): value for key, value in values.items()}
+    if (base := values.pop("preset", None)) is not None and str(base).lower() not in presets():
+        raise InputError(f"{config}: preset = {base!r} is not one of {', '.join(presets())}")
+    return _changed(_from_file(base) if base else Settings(), values, str(config))
+
+
+def _changed(settings: Settings, changes: dict[str, Any], origin: str) -> Settings:
+    try:
+        return Settings.model_validate(_merged(settings.model_dump(), changes))
+    except ValidationError as error:
+        problem = error.errors()[0]
+        key = ".".join(map(str, problem["loc"]))
+        if problem["type"] != "extra_forbidden":
+            raise InputError(f"{origin}: {key}: {problem['msg']}") from error
+        if isinstance(problem["input"], dict):
+            key = ".".join((key, *list(problem["input"])[:1]))
+        known = list(_keys(settings))
+        close = [name for name in known if name.endswith(f".{key}")] or difflib.get_close_matches(key, known, 1)
+        hint = f"; did you mean {close[0]}?" if close else ""
+        raise InputError(f"{origin}: unknown setting {key}{hint}") from error
+
+
+def _merged(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    merged = dict(base)
+    for typed, value in changes.items():
+        key = typed.lower().replace("-", "_")
+        both = isinstance(value, dict) and isinstance(base.get(key), dict)
+        merged[key] = _merged(base[key], value) if both else value
+    return merged
+
+
+def _keys(section: BaseModel, prefix: str = "") -> Iterator[str]:
+    for name, value in section:
+        yield from _keys(value, f"{prefix}{name}.") if isinstance(value, BaseModel) else [prefix + name]

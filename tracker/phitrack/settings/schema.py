@@ -1,0 +1,7 @@
+"""All the settings, by section."""
+
+from phitrack.settings.section import Section
+
+
+class Settings(Section):
+    pass

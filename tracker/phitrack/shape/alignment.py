@@ -1,0 +1,123 @@
+"""Bringing shapes into the model's frame by a similarity transform."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+import cv2
+import numpy as np
+
+from phitrack.geometry import Outline, Pose, Window, redistance
+from phitrack.shape.registration import RADIUS, Fit, Samples, register
+
+Alignment = Literal["registration", "radius"]
+
+_COMPACT_PIXELS = 128**2
+# Shapes are taken as drawn unless turning or mirroring them fits clearly better.
+_HANDICAP = 1.5
+
+
+def compact(outline: Outline) -> Outline:
+    """The outline at about the model's resolution, with the margin that registration needs."""
+    window = Window.around(outline.box, 0.2, _COMPACT_PIXELS, finest=0)
+    return Outline(window, outline.on(window))
+
+
+@dataclass(frozen=True)
+class Moments:
+    """A shape's centroid, its size as a pose's scale, and the direction of its long axis on screen."""
+
+    x: float
+    y: float
+    scale: float
+    axis_deg: float
+
+    @classmethod
+    def of(cls, outline: Outline) -> "Moments":
+        m = cv2.moments(np.clip(outline.phi + 0.5, 0, 1))
+        area = m["m00"] or 1.0
+        x, y = outline.window.to_image(np.array([m["m10"], m["m01"]]) / area).tolist()
+        radius = max(math.sqrt(abs(m["mu20"] + m["mu02"]) / area), 0.5) * outline.window.step
+        return cls(x, y, radius / RADIUS, -math.degrees(math.atan2(2 * m["mu11"], m["mu20"] - m["mu02"])) / 2)
+
+    def pose(self, reference: "Moments", angle_deg: float, mirrored: bool) -> Pose:
+        """The pose with this angle that gives the reference this centroid and size."""
+        scale = self.scale / reference.scale
+        dx, dy = Pose(0, 0, scale, angle_deg, mirrored).to_image(np.array([reference.x, reference.y])).tolist()
+        return Pose(self.x - dx, self.y - dy, scale, angle_deg, mirrored)
+
+    def turn(self, reference: "Moments", mirrored: bool = False) -> float:
+        """The smaller of the two angles that bring the reference's long axis onto this one."""
+        return (self.axis_deg + reference.axis_deg * (1 if mirrored else -1) + 90) % 180 - 90
+
+
+def find_pose(mean: Outline, shape: Outline, mirror: bool = True, near: Pose | None = None) -> Pose:
+    """Start from moments, and refine by registering the distance functions."""
+    moments, reference = Moments.of(shape), Moments.of(mean)
+    samples = Samples.of(shape.window, shape.phi, moments.scale / reference.scale)
+
+    def refine(pose: Pose, steps: int) -> Fit:
+        return register(mean.phi[..., None], mean.window, samples, pose, np.zeros(0), steps=steps, inertia=2.0)
+
+    if near:
+        starts = [(near.angle_deg, near.mirrored, 0.0), (0.0, near.mirrored, 0.3)]
+    else:
+        starts = []
+        for mirrored in (False, True)[: 1 + mirror]:
+            turn = moments.turn(reference, mirrored)
+            angles = (0.0, turn, turn - math.copysign(180, turn))
+            starts += [(angle, mirrored, rank + mirrored / 2) for rank, angle in enumerate(angles)]
+    fits = [(refine(moments.pose(reference, angle, mirrored), 4), rank) for angle, mirrored, rank in starts]
+    best, _ = min(fits, key=lambda ranked: (ranked[0].error + 0.1) * _HANDICAP ** ranked[1])
+    return refine(best.pose, 6).pose
+
+
+def in_model_frame(shape: Outline, pose: Pose, grid: Window) -> np.ndarray:
+    """The shape's distance function on a grid of model pixels."""
+    to_image = np.vstack((pose.matrix, (0, 0, 1))) @ np.vstack((grid.matrix, (0, 0, 1)))
+    return redistance(grid.sample(shape.phi, cv2.invertAffineTransform(shape.window.matrix) @ to_image, outside=-2))
+
+
+def mean_shape(fields: np.ndarray) -> np.ndarray:
+    """The distance function nearest to the training set (Rousson et al., section 3).
+
+    It alternates a descent step on Σ(φ_i − φ_M)² with reinitialisation. Shapes that are thin and disagree
+    may have no common inside, so the mean keeps at least half of a typical shape's area.
+    """
+    average = fields.mean(0)
+    average -= min(np.quantile(average, 1 - 0.5 * (fields > 0).mean()), 0)
+    mean = redistance(average)
+    for _ in range(3):
+        mean = redistance(mean + 0.5 * (average - mean))
+    return mean
+
+
+def align(shapes: list[Outline], method: Alignment, mirror: bool) -> list[Pose]:
+    """The pose of each shape in a common frame."""
+    moments = [Moments.of(shape) for shape in shapes]
+    if method == "radius":
+        return [_by_radius(shape, m, moments[0]) for shape, m in zip(shapes, moments, strict=True)]
+    # A few shapes are enough to settle the reference, so the work stays linear in their number.
+    few = slice(None, None, math.ceil(len(shapes) / 24))
+    grid, fields = on_common_grid(shapes[few], [Pose(m.x, m.y, m.scale) for m in moments[few]])
+    # Until the shapes are turned alike their mean is a blur, so the first reference is the one most like the others.
+    typical = Outline(grid, fields[np.argmin([np.abs(fields - field).sum() for field in fields])])
+    grid, fields = on_common_grid(shapes[few], [find_pose(typical, shape, mirror) for shape in shapes[few]])
+    mean = Outline(grid, mean_shape(fields))
+    return [find_pose(mean, shape, mirror) for shape in shapes]
+
+
+def _by_radius(shape: Outline, moments: Moments, first: Moments) -> Pose:
+    """By centroid, mean radius of the contour and rotation (Zhao et al., equations 28 to 30)."""
+    radius = np.linalg.norm(np.concatenate(shape.contours()) - (moments.x, moments.y), axis=1).mean()
+    return Pose(moments.x, moments.y, float(radius) / (1.3 * RADIUS), moments.turn(first))
+
+
+def on_common_grid(shapes: list[Outline], poses: list[Pose]) -> tuple[Window, np.ndarray]:
+    """A grid in the model's frame that holds all the shapes, and their distance functions on it."""
+    edges = (shape.window.to_image(np.argwhere(np.abs(shape.phi) <= 1)[:, ::-1]) for shape in shapes)
+    points = (pose.to_model(edge) for edge, pose in zip(edges, poses, strict=True))
+    bounds = np.array([(each.min(0), each.max(0)) for each in points]).clip(-5 * RADIUS, 5 * RADIUS)
+    low, high = np.floor(bounds[:, 0].min(0)) - 8, np.ceil(bounds[:, 1].max(0)) + 8
+    grid = Window(float(low[0]), float(low[1]), 1.0, *(high - low + 1).astype(int).tolist())
+    return grid, np.array([in_model_frame(shape, pose, grid) for shape, pose in zip(shapes, poses, strict=True)])
