@@ -23,8 +23,6 @@ def read(path: Path) -> Study:
     zooms = [abs(float(zoom)) for zoom in image.header.get_zooms()[: values.ndim]]
     space, time = image.header.get_xyzt_units()
     millimetres = [zoom * MILLIMETRES.get(space, 1) for zoom in zooms]
-    if values.ndim == 3 and time != "msec" and 3 <= millimetres[2] <= 20:
-        raise InputError(f"{path}: planes {millimetres[2]:g} mm apart are a stack at one phase; give the 4-D file")
     step = zooms[-1] * SECONDS.get(time, 0)
     times = np.arange(len(values)) * step if FRAME_STEP_S[0] <= step <= FRAME_STEP_S[1] else None
     stack = values[None] if values.ndim == 3 else values.swapaxes(0, 1)
@@ -34,6 +32,7 @@ def read(path: Path) -> Study:
         spacing_mm=(millimetres[0], millimetres[1]) if calibrated else None,
         positions_mm=tuple(level * millimetres[2] for level in range(len(stack))),
         cyclic=len(stack) > 1,
+        temporal=not (values.ndim == 3 and time != "msec" and 3 <= millimetres[2] <= 20),
         affine=image.affine,
         nifti_header=_geometry(image, values.shape[::-1]).binaryblock,
     )

@@ -27,8 +27,8 @@ def read_study(path: Path | str, series: str | None = None) -> Study:
     """The cine stack or loop of a file or an exported folder; `series` is as in `--series`: "7", "5,6" or "5-14"."""
     path = Path(path)
     study = _read(path, series)
-    if study.phases < 2:
-        raise InputError(f"{path}: a single phase, and a cine loop is needed")
+    if study.phases < 2 or not study.temporal:
+        raise InputError(f"{path}: shows a single phase of the heart, and a cine loop is needed")
     return study
 
 

@@ -38,6 +38,7 @@ class Study:
     spacing_mm: tuple[float, float] | None = None  # between columns, between rows
     positions_mm: tuple[float, ...] | None = None  # of the slices along their normal, ascending
     cyclic: bool = False  # the last phase leads back to the first
+    temporal: bool = True  # False where the "phases" are spaced like the slices of a still volume
     heart_rate_bpm: float | None = None
     height_m: float | None = None
     weight_kg: float | None = None

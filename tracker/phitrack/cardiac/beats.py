@@ -1,0 +1,53 @@
+"""Where a curve of volumes or areas has its beats, and how fast it falls and rises."""
+
+from itertools import pairwise
+
+import numpy as np
+
+SWING = 0.4  # A turn of the curve counts when it is followed by this share of the curve's range.
+WHOLE = 0.85  # A beat at either end of a loop counts when it has this share of the largest stroke.
+
+
+def find_beats(curve: np.ndarray, cyclic: bool) -> list[tuple[int, int]]:
+    """The (end-diastole, end-systole) phases of each whole beat."""
+    extremes = [(int(curve.argmax()), int(curve.argmin()))]
+    if cyclic:
+        return extremes
+    falls = [(start, end) for start, end in pairwise(_turns(curve)) if curve[start] > curve[end]]
+    largest = max((curve[start] - curve[end] for start, end in falls), default=0)
+    whole = [
+        (start, end)
+        for start, end in falls
+        if (start > 0 and end < len(curve) - 1) or curve[start] - curve[end] >= WHOLE * largest
+    ]
+    return whole or extremes
+
+
+def peak_rates(curve: np.ndarray, times: np.ndarray, cyclic: bool) -> tuple[float | None, float | None]:
+    """The steepest fall and rise per second, by central differences; None for one that the loop does not show."""
+    if cyclic:
+        step = times[-1] / (len(times) - 1)
+        slopes = np.gradient(np.r_[curve[-1], curve, curve[0]], np.r_[-step, times, times[-1] + step])[1:-1]
+        return float(-slopes.min()), float(slopes.max())
+    slopes = np.gradient(curve, times)
+    falls, rises = [], []
+    for start, end in pairwise(_turns(curve)):
+        steepest = float(np.max(slopes[start : end + 1] * np.sign(curve[end] - curve[start])))
+        (rises if curve[end] > curve[start] else falls).append(steepest)
+    return (float(np.mean(falls)) if falls else None), (float(np.mean(rises)) if rises else None)
+
+
+def _turns(curve: np.ndarray) -> list[int]:
+    """The alternating peaks and troughs, ripples aside."""
+    swing = SWING * np.ptp(curve)
+    turns: list[int] = []
+    peak = trough = way = 0
+    for index, value in enumerate(curve):
+        peak, trough = (index if value > curve[peak] else peak), (index if value < curve[trough] else trough)
+        if way >= 0 and curve[peak] - value > swing:
+            turns.append(peak)
+            way, trough = -1, index
+        elif way <= 0 and value - curve[trough] > swing:
+            turns.append(trough)
+            way, peak = 1, index
+    return [*turns, peak if way > 0 else trough] if turns else []

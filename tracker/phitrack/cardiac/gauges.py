@@ -1,0 +1,106 @@
+"""How the contours of one phase give a volume, a wall and a length: by short-axis slices, or by a long-axis view."""
+
+import numpy as np
+
+from phitrack.cardiac import volumes
+from phitrack.cardiac.volumes import LongAxis
+from phitrack.io.medical.study import Plane, Study
+
+Place = tuple[int, int]  # slice, phase
+Contours = dict[Place, np.ndarray]
+
+WIDEST_STEP_MM = 25  # Slices further apart do not describe a ventricle.
+SHORTEST_STACK_MM = 50
+
+
+class Gauge:
+    """Slices that give areas and lengths, but no volume."""
+
+    method: str | None = None
+
+    def __init__(self, levels: list[int], notes: list[str]) -> None:
+        self.levels, self.notes = levels, notes
+
+    def areas(self, contours: Contours, phase: int) -> np.ndarray:
+        places = [(level, phase) for level in self.levels]
+        return np.array([volumes.area(contours[place]) if place in contours else 0 for place in places])
+
+    def volume(self, contours: Contours, phase: int) -> float:
+        return 0
+
+    def area_length(self, contours: Contours, phase: int) -> float | None:
+        return None
+
+    def muscle(self, inner: Contours, outer: Contours, phase: int) -> float | None:
+        places = self._places(inner, phase)
+        if not places or any(place not in outer for place in places):
+            return None
+        return self.volume({place: outer[place] for place in places}, phase) - self.volume(inner, phase)
+
+    def thickness(self, inner: Contours, outer: Contours, phase: int) -> float | None:
+        places = [place for place in self._places(inner, phase) if place in outer]
+        distances = [volumes.mean_distance(self._wall(inner[place]), outer[place]) for place in places]
+        return float(np.mean(distances)) if distances else None
+
+    def strain(self, contours: Contours, diastole: int, systole: int) -> float | None:
+        """The change in length of the endocardium, over the slices that have it at both phases."""
+        levels = [level for level in self.levels if (level, diastole) in contours and (level, systole) in contours]
+        before, after = (
+            sum(volumes.length(self._wall(contours[level, phase]), closed=False) for level in levels)
+            for phase in (diastole, systole)
+        )
+        return 100 * (after / before - 1) if before else None
+
+    def _places(self, contours: Contours, phase: int) -> list[Place]:
+        return [(level, phase) for level in self.levels if (level, phase) in contours]
+
+    def _wall(self, contour: np.ndarray) -> np.ndarray:
+        """The part of a contour that is muscle, as a path."""
+        ring = volumes.smoothed(contour)
+        return np.vstack([ring, ring[:1]])
+
+
+class StackGauge(Gauge):
+    method = "summed discs"
+
+    def __init__(self, levels: list[int], notes: list[str], positions: np.ndarray) -> None:
+        super().__init__(levels, notes)
+        self.positions = positions
+
+    def volume(self, contours: Contours, phase: int) -> float:
+        return volumes.summed_discs(self.areas(contours, phase), self.positions)
+
+
+class LongAxisGauge(Gauge):
+    method = f"single-plane method of {volumes.DISCS} discs"
+
+    def __init__(self, notes: list[str], contours: Contours) -> None:
+        super().__init__([0], notes)
+        fullest = LongAxis.of(max(contours.values(), key=volumes.area))
+        self._towards_apex = fullest.apex - fullest.base  # Fixed, so that the ends cannot swap between phases.
+
+    def axis(self, contour: np.ndarray) -> LongAxis:
+        return LongAxis.of(contour, self._towards_apex)
+
+    def volume(self, contours: Contours, phase: int) -> float:
+        return volumes.method_of_discs(self.axis(contours[0, phase])) if (0, phase) in contours else 0
+
+    def area_length(self, contours: Contours, phase: int) -> float | None:
+        return volumes.area_length(self.axis(contours[0, phase])) if (0, phase) in contours else None
+
+    def _wall(self, contour: np.ndarray) -> np.ndarray:
+        return self.axis(volumes.smoothed(contour, 24)).wall
+
+
+def gauge_for(study: Study, view: Plane, levels: list[int], contours: Contours) -> Gauge:
+    notes = [] if study.spacing_mm else ["There is no calibration, so there are no millilitres or millimetres."]
+    if view == "long-axis":
+        return LongAxisGauge(notes, contours)
+    if len(levels) == 1:
+        return Gauge(levels, [*notes, "One short-axis slice gives a change of area, not an ejection fraction."])
+    positions = np.array(study.positions_mm or range(len(study.slices)), float)[levels]
+    if study.spacing_mm and (gap := np.abs(np.diff(positions)).max()) > WIDEST_STEP_MM:
+        return Gauge(levels, [*notes, f"Contoured slices {gap:.0f} mm apart give a change of area, but no volume."])
+    if study.spacing_mm and (span := np.abs(np.gradient(positions)).sum()) < SHORTEST_STACK_MM:
+        notes.append(f"The contours cover only {span:.0f} mm, so the volumes may be of a part of the ventricle.")
+    return StackGauge(levels, notes, positions)

@@ -1,0 +1,196 @@
+"""From contours to the ventricle's measures. Pure and quick, so that an editor can call it on every change."""
+
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import asdict, dataclass, replace
+
+import numpy as np
+
+from phitrack.cardiac import volumes
+from phitrack.cardiac.beats import find_beats, peak_rates
+from phitrack.cardiac.gauges import Contours, Place, gauge_for
+from phitrack.geometry import Outline
+from phitrack.io.medical.study import Plane, Study
+
+MYOCARDIUM_G_PER_ML = 1.05
+LONG_AXIS_ELONGATION = 1.35
+
+
+@dataclass(frozen=True)
+class Beat:
+    ed_phase: int
+    es_phase: int
+    edv_ml: float | None
+    esv_ml: float | None
+    ef_percent: float | None
+
+
+@dataclass(frozen=True)
+class Measures:
+    """None stands for what this study cannot give, and `notes` says why. Several beats are averaged."""
+
+    view: Plane = "short-axis"
+    method: str | None = None
+    ed_phase: int = 0
+    es_phase: int = 0
+    edv_ml: float | None = None
+    esv_ml: float | None = None
+    stroke_volume_ml: float | None = None
+    ef_percent: float | None = None
+    heart_rate_bpm: float | None = None
+    cardiac_output_l_per_min: float | None = None
+    peak_ejection_rate_ml_per_s: float | None = None
+    peak_filling_rate_ml_per_s: float | None = None
+    mass_g: float | None = None
+    wall_thickness_ed_mm: float | None = None
+    wall_thickness_es_mm: float | None = None
+    fac_percent: float | None = None
+    strain_from_contour_length_percent: float | None = None
+    edv_area_length_ml: float | None = None
+    esv_area_length_ml: float | None = None
+    ef_area_length_percent: float | None = None
+    body_surface_m2: float | None = None
+    edv_index_ml_per_m2: float | None = None
+    esv_index_ml_per_m2: float | None = None
+    stroke_volume_index_ml_per_m2: float | None = None
+    cardiac_index_l_per_min_per_m2: float | None = None
+    mass_index_g_per_m2: float | None = None
+    volumes_ml: list[float] | None = None
+    areas_px: list[float] | None = None  # summed over the slices
+    beats: tuple[Beat, ...] = ()
+    notes: tuple[str, ...] = ()
+
+    def scalars(self) -> dict[str, float | str | None]:
+        """The measures that fit one row of a table."""
+        return {name: value for name, value in asdict(self).items() if name not in SERIES}
+
+
+SERIES = ("volumes_ml", "areas_px", "beats", "notes")
+
+
+def measure(
+    study: Study,
+    cavities: Mapping[Place, Outline],
+    excluded: Collection[Place] = (),
+    epicardia: Mapping[Place, Outline] | None = None,
+) -> Measures:
+    """Measure outlines given by (slice, phase). One that is missing, empty or excluded encloses nothing."""
+    inner, outer = contours_of(study, cavities), contours_of(study, epicardia or {})
+    levels = sorted({level for level, _ in inner})
+    inner = {place: contour for place, contour in inner.items() if place not in excluded}
+    if not inner:
+        return Measures(areas_px=[0.0] * study.phases, notes=("There is no contour to measure.",))
+    view = view_of(study, inner)
+    gauge = gauge_for(study, view, levels, inner)
+    pixel = float(np.prod(study.spacing_mm or 1))
+    areas = np.array([gauge.areas(inner, phase).sum() for phase in range(study.phases)]) / pixel
+    curve = np.array([gauge.volume(inner, phase) for phase in range(study.phases)]) if gauge.method else areas
+    notes, missing = list(gauge.notes), np.flatnonzero(areas == 0)
+    if len(missing):
+        notes.append(f"Phases without any contour were interpolated: {', '.join(map(str, missing))}.")
+        known, period = np.flatnonzero(areas), study.phases if study.cyclic else None
+        for values in (areas, curve):
+            values[missing] = np.interp(missing, known, values[known], period=period)
+    phases = find_beats(curve, study.cyclic)
+    diastoles, systoles = map(list, zip(*phases, strict=True))
+    millilitres = gauge.method is not None and study.spacing_mm is not None
+
+    def ends(quantity: Callable[[int], float | None]) -> tuple[float | None, float | None]:
+        return _mean([quantity(phase) for phase in diastoles]), _mean([quantity(phase) for phase in systoles])
+
+    def in_ml(volume: float | None) -> float | None:
+        return float(volume) / 1000 if millilitres and volume is not None else None
+
+    edv, esv = curve[diastoles].mean(), curve[systoles].mean()
+    stroke, rate = in_ml(edv - esv), _heart_rate(study, diastoles)
+    ejection, filling = (None, None) if study.times is None else peak_rates(curve, study.times, study.cyclic)
+    muscle = in_ml(ends(lambda phase: gauge.muscle(inner, outer, phase))[0])
+    thickness = ends(lambda phase: gauge.thickness(inner, outer, phase) if study.spacing_mm else None)
+    by_area = ends(lambda phase: gauge.area_length(inner, phase))
+    strains = [gauge.strain(inner, *beat) for beat in phases]
+    if millilitres and study.times is None:
+        notes.append("The files hold no timing, so there are no rates.")
+    if millilitres and muscle is None:
+        notes.append("Mass needs the epicardium on every slice at end-diastole.")
+    measures = Measures(
+        view=view,
+        method=gauge.method,
+        ed_phase=diastoles[0],
+        es_phase=systoles[0],
+        edv_ml=in_ml(edv),
+        esv_ml=in_ml(esv),
+        stroke_volume_ml=stroke,
+        ef_percent=fall_percent(edv, esv) if gauge.method else None,
+        heart_rate_bpm=rate,
+        cardiac_output_l_per_min=stroke * rate / 1000 if stroke is not None and rate else None,
+        peak_ejection_rate_ml_per_s=in_ml(ejection),
+        peak_filling_rate_ml_per_s=in_ml(filling),
+        mass_g=None if muscle is None else muscle * MYOCARDIUM_G_PER_ML,
+        wall_thickness_ed_mm=thickness[0],
+        wall_thickness_es_mm=thickness[1],
+        fac_percent=fall_percent(areas[diastoles].mean(), areas[systoles].mean()),
+        strain_from_contour_length_percent=_mean(strains),
+        edv_area_length_ml=in_ml(by_area[0]),
+        esv_area_length_ml=in_ml(by_area[1]),
+        ef_area_length_percent=fall_percent(*by_area),
+        volumes_ml=(curve / 1000).tolist() if millilitres else None,
+        areas_px=areas.tolist(),
+        beats=tuple(
+            Beat(
+                ed, es, in_ml(curve[ed]), in_ml(curve[es]), fall_percent(curve[ed], curve[es]) if gauge.method else None
+            )
+            for ed, es in phases
+        ),
+        notes=tuple(notes),
+    )
+    return _indexed(measures, study)
+
+
+def contours_of(study: Study, outlines: Mapping[Place, Outline]) -> Contours:
+    """The largest contour of each outline that has one: in millimetres, or in pixels without a calibration."""
+    rings = {place: outline.contours() for place, outline in outlines.items() if not outline.is_empty}
+    return {place: max(each, key=volumes.area) * (study.spacing_mm or 1) for place, each in rings.items() if each}
+
+
+def view_of(study: Study, contours: Contours) -> Plane:
+    """A stack is measured as discs. A single loop is what its files say, or else what its largest contour suggests."""
+    if len(study.slices) > 1:
+        return "short-axis"
+    largest = max(contours.values(), key=volumes.area)
+    return study.plane or ("long-axis" if volumes.elongation(largest) > LONG_AXIS_ELONGATION else "short-axis")
+
+
+def fall_percent(before: float | None, after: float | None) -> float | None:
+    return float(100 * (1 - after / before)) if before and after is not None else None
+
+
+def _heart_rate(study: Study, diastoles: list[int]) -> float | None:
+    times = study.times
+    if times is not None and len(diastoles) > 1:
+        return float(60 / np.diff(times[diastoles]).mean())
+    if times is not None and study.cyclic and not study.heart_rate_bpm:
+        return float(60 * (study.phases - 1) / (study.phases * times[-1]))
+    return study.heart_rate_bpm
+
+
+def _indexed(measures: Measures, study: Study) -> Measures:
+    if not (study.height_m and study.weight_kg):
+        return measures
+    surface = float(np.sqrt(100 * study.height_m * study.weight_kg / 3600))  # Mosteller
+
+    def index(value: float | None) -> float | None:
+        return None if value is None else value / surface
+
+    return replace(
+        measures,
+        body_surface_m2=surface,
+        edv_index_ml_per_m2=index(measures.edv_ml),
+        esv_index_ml_per_m2=index(measures.esv_ml),
+        stroke_volume_index_ml_per_m2=index(measures.stroke_volume_ml),
+        cardiac_index_l_per_min_per_m2=index(measures.cardiac_output_l_per_min),
+        mass_index_g_per_m2=index(measures.mass_g),
+    )
+
+
+def _mean(values: list[float | None]) -> float | None:
+    known = [value for value in values if value is not None]
+    return float(np.mean(known)) if known else None
