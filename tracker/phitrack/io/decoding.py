@@ -1,0 +1,98 @@
+"""PyAV's containers and frames, made safe to open and turned the way a player shows them."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import av
+import cv2
+import numpy as np
+from av.container import InputContainer
+from av.video.reformatter import VideoReformatter
+
+from phitrack.errors import InputError
+from phitrack.limits import MAX_FRAME_PIXELS, check_frame_size
+
+_TEXT_FORMATS = {"tty", "bin", "xbin", "adf", "idf"}  # FFmpeg would draw a text file as a film.
+
+
+def open_video(path: Path) -> tuple[InputContainer, av.VideoStream]:
+    """A file and its main video stream. Neither its name nor a playlist in it can reach the network."""
+    options = {"protocol_whitelist": "file", "max_pixels": str(MAX_FRAME_PIXELS)}
+    try:
+        container = av.open(f"file:{path.absolute()}", options=options, metadata_errors="ignore")
+    except av.FFmpegError as error:
+        raise InputError(f"{path}: {_why_unreadable(path, error)}") from None
+    try:
+        cover = av.stream.Disposition.attached_pic
+        streams = [stream for stream in container.streams.video if not stream.disposition & cover]
+        if not streams or container.format.name in _TEXT_FORMATS:
+            raise InputError(f"{path}: there is no video in this file")
+        if not (streams := [stream for stream in streams if stream.codec_context]):
+            raise InputError(f"{path}: there is no decoder for this video's codec")
+        stream = max(streams, key=lambda stream: stream.width * stream.height)
+        check_frame_size(path, stream.height, stream.width)
+    except InputError:
+        container.close()
+        raise
+    stream.thread_type = "AUTO"
+    stream.codec_context.options = {"max_pixels": str(MAX_FRAME_PIXELS)}
+    return container, stream
+
+
+def _why_unreadable(path: Path, error: av.FFmpegError) -> str:
+    with path.open("rb") as file:
+        if file.read(8)[4:] == b"ftyp":
+            return "the file's index is missing or damaged, as when a recording or a copy is cut short"
+    return f"not a video, or a damaged one ({error.strerror})"
+
+
+def read_packets(container: InputContainer, stream: av.stream.Stream) -> Iterator[av.Packet]:
+    """A stream's packets, as far as the file can be read."""
+    try:
+        yield from (packet for packet in container.demux(stream) if packet.size)
+    except av.FFmpegError as error:
+        if isinstance(error, OSError) and not isinstance(error, av.error.EOFError) and error.errno != 5:
+            raise
+
+
+def decode(stream: av.VideoStream, packets: Iterable[av.Packet]) -> Iterator[av.VideoFrame]:
+    """The frames of these packets, in the order shown. Like a player, this passes over what is damaged."""
+    cut_short = None
+    for packet in packets:
+        # A partial packet is decoded only if more follow: at the end, its error would cost the frames before it.
+        for whole in filter(None, (cut_short, None if packet.is_corrupt else packet)):
+            yield from _decode(stream, whole)
+        cut_short = packet if packet.is_corrupt else None
+    yield from _decode(stream, None)
+
+
+def _decode(stream: av.VideoStream, packet: av.Packet | None) -> list[av.VideoFrame]:
+    try:
+        return stream.codec_context.decode(packet)
+    except MemoryError:
+        raise
+    except av.FFmpegError:
+        return []
+
+
+class Display:
+    """Turns decoded frames into arrays of the first frame's size and kind, rotated and mirrored as it is tagged."""
+
+    def __init__(self, first: av.VideoFrame) -> None:
+        self._size = first.width, first.height
+        self._format = "rgb24"
+        if first.format.name.startswith(("gray", "mono")):
+            self._format = "gray16le" if first.format.components[0].bits > 8 else "gray"
+        matrix = first.side_data.get("DISPLAYMATRIX")
+        a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist() if matrix else (1, 0, 0, 0, 1)
+        # The matrix shows the stored point (x, y) at (ax + cy, bx + dy).
+        self.transposed = abs(b) > abs(a)
+        flips = (c < 0, b < 0) if self.transposed else (a < 0, d < 0)
+        self._flip = {(True, False): 1, (False, True): 0, (True, True): -1}.get(flips)
+        self.shape = self._size if self.transposed else self._size[::-1]
+
+    def pixels(self, frame: av.VideoFrame, reformatter: VideoReformatter) -> np.ndarray:
+        pixels: np.ndarray = reformatter.reformat(frame, *self._size, self._format, threads=1).to_ndarray()
+        if self.transposed:
+            pixels = cv2.transpose(pixels)
+        return np.ascontiguousarray(pixels) if self._flip is None else cv2.flip(pixels, self._flip)

@@ -1,0 +1,57 @@
+"""Which files of a folder count, and in what order."""
+
+import re
+from collections import defaultdict
+from pathlib import Path
+
+from natsort import natsorted, ns
+
+from phitrack.errors import InputError
+from phitrack.io.images import IMAGE_SUFFIXES
+
+_SAME_FORMAT = {".jpeg": ".jpg", ".tiff": ".tif"}
+
+
+def list_images(folder: Path) -> list[Path]:
+    """A folder's images, `frame_2` before `frame_10`. Hidden files, such as macOS's `._frame_2.png`, are not."""
+    if not folder.is_dir():
+        raise InputError(f"{folder}: {'this is a file, not a folder' if folder.exists() else 'no such folder'}")
+    paths = (path for path in folder.iterdir() if path.suffix.lower() in IMAGE_SUFFIXES)
+    images = sorted(path for path in paths if not path.name.startswith(".") and not path.is_dir())
+    return natsorted(images, key=lambda path: path.stem, alg=ns.IGNORECASE)
+
+
+def split_sequence(images: list[Path]) -> tuple[list[Path], list[Path]]:
+    """The images that are named as one numbered sequence, and the strays: a mask, a thumbnail, a copy."""
+    groups = defaultdict(list)
+    for path in images:
+        suffix = path.suffix.lower()
+        groups[re.sub(r"\d+", "#", path.stem.casefold()), _SAME_FORMAT.get(suffix, suffix)].append(path)
+    largest, *others = sorted(groups.values(), key=len, reverse=True)
+    if len(largest) == 1 or 4 * len(largest) < len(images):  # The names follow no pattern.
+        return images, []
+    if others and len(others[0]) > max(1, len(largest) // 2):
+        raise InputError(
+            f"{largest[0].parent}: there are two sequences, like {largest[0].name} and like {others[0][0].name}; "
+            "keep each in a folder of its own"
+        )
+    return largest, [path for group in others for path in group]
+
+
+def frame_numbers(paths: list[Path]) -> dict[int, Path]:
+    """Files by the frame number in their names: the last number that varies, as in `cam2_0017_obj1.png`."""
+    # A file manager's " (1)" or " copy 2" marks a second file for the same frame, not another frame.
+    stems = {path: re.sub(r"(?i)(\d.*?)( ?\(\d+\)|[ -]+copy.*)$", r"\1", path.stem) for path in paths}
+    numbers = {path: found for path, stem in stems.items() if (found := [int(n) for n in re.findall(r"\d+", stem)])}
+    places = range(-1, -1 - min(map(len, numbers.values()), default=0), -1)
+    varying = [place for place in places if len({found[place] for found in numbers.values()}) > 1]
+    files: dict[int, Path] = {}
+    for path, found in numbers.items():
+        number = found[varying[0] if varying else -1]
+        if files.setdefault(number, path) != path:
+            raise InputError(f"{path.parent}: both {files[number].name} and {path.name} are named for frame {number}")
+    return dict(sorted(files.items()))
+
+
+def some_names(paths: list[Path]) -> str:
+    return ", ".join(path.name for path in paths[:3]) + (f" and {len(paths) - 3} more" if len(paths) > 3 else "")

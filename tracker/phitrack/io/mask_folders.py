@@ -1,0 +1,111 @@
+"""Folders of masks: keyframes, truth and training sets. Masks are read when asked for, so memory stays flat."""
+
+import logging
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+
+from phitrack.errors import InputError
+from phitrack.io.folders import frame_numbers, list_images, some_names
+from phitrack.io.masks import Legend, read_labels
+from phitrack.limits import MAX_TRAINING_MASKS
+
+log = logging.getLogger("phitrack")
+
+
+class MaskFiles(Mapping[int, np.ndarray]):
+    """Label masks by frame number, in rising order."""
+
+    def __init__(self, files: dict[int, Path], shape: tuple[int, ...] | None = None) -> None:
+        self.files, self._shape, self._legend = files, shape, Legend()
+
+    def __getitem__(self, frame: int) -> np.ndarray:
+        return read_labels(self.files[frame], self._shape, self._legend)
+
+    def __contains__(self, frame: object) -> bool:
+        return frame in self.files
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(self.files)
+
+    def __len__(self) -> int:
+        return len(self.files)
+
+
+class Keyframes(MaskFiles):
+    """Masks that are all checked at once, so that a bad one is reported before any tracking."""
+
+    def __init__(self, files: dict[int, Path], shape: tuple[int, ...] | None = None) -> None:
+        super().__init__(files, shape)
+        self.labels = {frame: labels_in(mask) for frame, mask in self.items()}  # The objects in each keyframe.
+
+
+class TrainingMasks(Sequence[np.ndarray]):
+    """Boolean masks, one per file."""
+
+    def __init__(self, files: list[Path], label: int | None) -> None:
+        self.files, self._label, self._legend = files, label, Legend()
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return TrainingMasks(self.files[index], self._label)
+        labels = read_labels(self.files[index], legend=self._legend)
+        return labels > 0 if self._label is None else labels == self._label
+
+    def __len__(self) -> int:
+        return len(self.files)
+
+
+def labels_in(mask: np.ndarray) -> list[int]:
+    counts = cv2.calcHist([mask], [0], None, [256], [0, 256]).ravel()
+    return (np.flatnonzero(counts[1:]) + 1).tolist()
+
+
+def read_keyframes(
+    path: str | Path, shape: tuple[int, ...] | None, start: int = 0, names: Sequence[str] = ()
+) -> Keyframes:
+    """One mask, which is for frame `start`, or a folder of masks named by frame number.
+
+    `names` are the source's own file names: masks that are named after them belong to those frames.
+    """
+    path = Path(path)
+    keyframes = Keyframes(mask_files(path, names) if path.is_dir() else {start: path}, shape)
+    if not any(keyframes.labels.values()):
+        raise InputError(f"{path}: there is no object in {'these masks' if path.is_dir() else 'this mask'}")
+    return keyframes
+
+
+def mask_files(folder: Path, names: Sequence[str] = ()) -> dict[int, Path]:
+    """A folder's masks by frame number. A run's folder stands for its masks."""
+    images = _images(folder)
+    frames = {name: frame for frame, name in enumerate(names)}
+    named = {frames[path.stem]: path for path in images if path.stem in frames}
+    if len(named) == len(images) and not (images[0].parents[1] / "run.json").exists():
+        frame, path = next(iter(named.items()))
+        if path.stem.isdecimal() and int(path.stem) != frame:
+            log.warning(f"{folder}: the masks are named after the frames' files, so {path.name} is for frame {frame}")
+        return named
+    if not (files := frame_numbers(images)):
+        raise InputError(f"{folder}: no mask is named by its frame number, like 00000.png")
+    if strays := sorted(set(images) - set(files.values())):
+        log.warning(f"{folder}: left out {some_names(strays)}: no frame number in the name")
+    return files
+
+
+def read_masks(folder: str | Path, label: int | None = None) -> TrainingMasks:
+    """A training set, in the order of its names: each file's object `label`, or all its objects as one."""
+    images = _images(Path(folder))
+    if len(images) > MAX_TRAINING_MASKS:
+        raise InputError(f"{folder}: {len(images)} masks is past the limit of {MAX_TRAINING_MASKS}")
+    return TrainingMasks(images, label)
+
+
+def _images(folder: Path) -> list[Path]:
+    if (folder / "run.json").is_file() and (folder / "masks").is_dir():
+        folder /= "masks"
+    if not (images := list_images(folder.absolute())):
+        raise InputError(f"{folder}: the folder holds no masks")
+    return images

@@ -1,0 +1,151 @@
+"""Mask files, read as a person sees them and written in the DAVIS convention."""
+
+import struct
+import zlib
+from pathlib import Path
+
+import cv2
+import numpy as np
+from PIL import Image
+
+from phitrack.errors import InputError
+from phitrack.io.images import is_deep, open_image, upright
+from phitrack.io.paint import BLACK, SAME_COLOUR, WHITE, Colour, is_soft, split_paint
+from phitrack.limits import MAX_OBJECTS
+
+VOID = 255
+SMALL_ID = 64  # Greys below this look black, so they are ids and not paint.
+
+# The PASCAL VOC colours that DAVIS uses: an id's bits are dealt out to red, green and blue from the top down.
+PALETTE = np.array(
+    [[sum((i >> 3 * bit + channel & 1) << 7 - bit for bit in range(3)) for channel in range(3)] for i in range(256)],
+    np.uint8,
+)
+_PALETTE_IDS = {tuple(colour): label for label, colour in enumerate(PALETTE[:SMALL_ID].tolist())}
+
+
+class Legend:
+    """Which label each colour stands for. The masks of one folder share a legend, so that objects keep their labels."""
+
+    def __init__(self) -> None:
+        self._labels: dict[Colour, int] = {}
+
+    def label(self, colour: Colour, exact: bool) -> int:
+        if colour not in self._labels and not exact:  # JPEG shifts a colour a little in each file.
+            near = (
+                known for known in (*self._labels, WHITE) if np.abs(np.subtract(known, colour)).max() <= SAME_COLOUR
+            )
+            colour = next(near, colour)
+        if colour not in self._labels:
+            grey = colour[0] if colour[0] == colour[1] == colour[2] and exact else 0
+            wishes = (1 if colour == WHITE else _PALETTE_IDS.get(colour, grey), *range(1, MAX_OBJECTS + 1))
+            taken = {0, *self._labels.values()}
+            if (label := next((wish for wish in wishes if wish not in taken), None)) is None:
+                raise ValueError(f"it has more than {MAX_OBJECTS} objects, which is the limit")
+            self._labels[colour] = label
+        return self._labels[colour]
+
+
+def read_labels(path: str | Path, shape: tuple[int, ...] | None = None, legend: Legend | None = None) -> np.ndarray:
+    """A mask as uint8 labels: 0 is the background, and a black-and-white mask is object 1."""
+    path = Path(path)
+    with open_image(path) as stored:
+        image = upright(stored)
+        if shape is not None and image.size != (size := (shape[1], shape[0])):
+            hint = "; was it drawn on a turned copy?" if image.size == size[::-1] else ""
+            raise InputError(
+                f"{path}: the mask is {image.width}x{image.height}, but the frames are {size[0]}x{size[1]}{hint}"
+            )
+        image.load()
+        try:
+            return _labels(image, stored.format in ("JPEG", "MPO"), legend or Legend())
+        except ValueError as error:
+            raise InputError(f"{path}: not usable as a mask: {error}") from None
+
+
+def _labels(image: Image.Image, lossy: bool, legend: Legend) -> np.ndarray:
+    if image.mode == "P" and _holds_ids(image):
+        return _without_void(np.array(image))
+    pixels, opaque = _pixels(image)
+    if pixels.ndim == 2 and opaque is None:
+        values = np.flatnonzero(cv2.calcHist([pixels], [0], None, [256], [0, 256]))
+        ids = values[(values > 0) & (values < VOID)]
+        if lossy and 8 > values[-1] > 0:
+            raise ValueError("JPEG does not keep small ids apart; save it as PNG")
+        if not lossy and ids.size and ids[-1] < SMALL_ID and not _is_speckled(pixels, ids):
+            return _without_void(pixels)
+    exact = not lossy and not is_soft(pixels)
+    regions, colours = split_paint(pixels, opaque, exact)
+    return np.array([0, *(legend.label(colour, exact) for colour in colours)], np.uint8)[regions]
+
+
+def _is_speckled(pixels: np.ndarray, ids: np.ndarray) -> bool:
+    """Whether the small values beside 255 are stray pixels, as a brush leaves them, and not objects."""
+    small = cv2.inRange(pixels, int(ids[0]), int(ids[-1]))
+    few = 100 * cv2.countNonZero(small) < int(np.count_nonzero(pixels == VOID))
+    return few and not cv2.erode(small, np.ones((3, 3))).any()
+
+
+def _holds_ids(image: Image.Image) -> bool:
+    """Whether a palette image's indices are object ids. An optimiser's or a GIF's are in no order."""
+    palette = np.reshape(image.getpalette() or [0, 0, 0], (-1, 3))
+    if len(palette) > 2 and np.array_equal(palette[:3], PALETTE[:3]):
+        return True
+    used = [index for index, count in enumerate(image.histogram()) if count and index < len(palette)]
+    if image.format == "GIF" or tuple(palette[0]) != BLACK or np.ptp(palette[used], axis=1).max(initial=0) == 0:
+        return False
+    indices = np.asarray(image)
+    return not is_soft(np.asarray(image.convert("RGB"))) and 0 in (*indices[[0, -1]].flat, *indices[:, [0, -1]].flat)
+
+
+def _without_void(ids: np.ndarray) -> np.ndarray:
+    if ids.max() == VOID:
+        void = ids == VOID
+        ids[void] = 0 if ids[~void].any() else 1
+    return ids
+
+
+def _pixels(image: Image.Image) -> tuple[np.ndarray, np.ndarray | None]:
+    """uint8 pixels, grey if they have no colour; and which of them are opaque, if not all are."""
+    if is_deep(image):
+        return _shallow(np.nan_to_num(np.asarray(image)).clip(0)), None
+    opaque = None
+    if image.has_transparency_data:
+        image = image.convert("RGBA")
+        alpha = np.asarray(image.getchannel("A"))
+        if alpha.min() < alpha.max() / 2 or not alpha.any():  # Paint may be translucent all over.
+            opaque = alpha > alpha.max() // 2
+    pixels = np.array(image.convert("L" if image.mode in ("1", "L") else "RGB"))
+    if pixels.ndim == 3 and (pixels[..., 0] == pixels[..., 1]).all() and (pixels[..., 0] == pixels[..., 2]).all():
+        pixels = pixels[..., 0].copy()
+    return pixels, opaque
+
+
+def _shallow(values: np.ndarray) -> np.ndarray:
+    """16-bit and floating-point masks as 8 bits."""
+    top = values.max()
+    if values.dtype.kind == "f" and top <= 1:
+        return np.rint(values * 255).astype(np.uint8)
+    if top <= 255:
+        return np.rint(values).astype(np.uint8)
+    if top >= 2**15:
+        return np.rint(values * (255 / top)).astype(np.uint8)
+    ids = values.astype(np.uint16)  # Large ids become colours, which the legend numbers.
+    return np.dstack([ids >> 8, ids & 255, (ids > 0) * 255]).astype(np.uint8)
+
+
+def write_labels(path: str | Path, labels: np.ndarray) -> None:
+    """Write a palette PNG whose indices are the labels."""
+    Path(path).write_bytes(encode_labels(labels))
+
+
+def encode_labels(labels: np.ndarray) -> bytes:
+    """OpenCV's grey PNG is several times quicker to make than Pillow's palette one, and differs only in its header."""
+    options = [cv2.IMWRITE_PNG_FILTER, cv2.IMWRITE_PNG_FILTER_NONE]
+    grey = cv2.imencode(".png", labels.astype(np.uint8, copy=False), options)[1].tobytes()
+    header = grey[16:25] + b"\x03" + grey[26:29]  # Colour type 3: the values index a palette.
+    return grey[:8] + _chunk(b"IHDR", header) + _chunk(b"PLTE", PALETTE.tobytes()) + grey[33:]
+
+
+def _chunk(kind: bytes, data: bytes) -> bytes:
+    return struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))

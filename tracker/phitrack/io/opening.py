@@ -1,0 +1,55 @@
+"""From a path to the source that reads it."""
+
+from pathlib import Path
+
+from phitrack.errors import InputError
+from phitrack.io.folders import list_images
+from phitrack.io.images import IMAGE_SUFFIXES, TIFF_SUFFIXES, open_image
+from phitrack.io.medical import is_medical, open_loop
+from phitrack.io.source import ArraySource, Source
+from phitrack.io.stills import Animation, ImageSequence
+
+
+def open_source(path: str | Path, fps: float | None = None) -> Source:
+    """Open a video, a folder of frames, an image, a TIFF stack, or a DICOM or NIfTI loop.
+
+    `fps` gives the rate of a source that has none, and replaces the timing of one that has.
+    """
+    path = Path(path)
+    if fps is not None and not 1e-6 <= fps <= 1e7:
+        raise InputError(f"a frame rate must be between 0.000001 and 10000000, not {fps:g}")
+    if path.is_dir():
+        return _open_folder(path, fps)
+    if not path.is_file():
+        raise InputError(f"{path}: no such file or folder")
+    if path.stat().st_size == 0:
+        raise InputError(f"{path}: the file is empty")
+    suffix = path.suffix.lower()
+    if is_medical(path):
+        return _open_medical(path, fps)
+    if suffix in TIFF_SUFFIXES:
+        from phitrack.io.tiff import TiffSource
+
+        return TiffSource(path, fps)
+    if suffix in IMAGE_SUFFIXES - {".gif"}:
+        with open_image(path) as image:
+            animated = image.format in ("WEBP", "PNG", "AVIF") and getattr(image, "is_animated", False)
+        return Animation(path, fps) if animated else ImageSequence(path, [path], fps)
+    from phitrack.io.video import VideoSource
+
+    return VideoSource(path, fps)
+
+
+def _open_folder(folder: Path, fps: float | None) -> Source:
+    images, entries = list_images(folder), sorted(folder.iterdir())
+    if 2 * len(images) <= len(entries) and is_medical(folder):  # A scanner's export may hold a preview or two.
+        return _open_medical(folder, fps)
+    if images:
+        return ImageSequence(folder, images, fps)
+    inner = next((path for path in entries if path.is_dir() and list_images(path)), None)
+    raise InputError(f"{folder}: the folder holds no images" + (f"; did you mean {inner}?" if inner else ""))
+
+
+def _open_medical(path: Path, fps: float | None) -> Source:
+    loop = open_loop(path)
+    return ArraySource(loop.images, fps or loop.fps, None if fps else loop.times, path)

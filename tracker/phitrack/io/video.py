@@ -1,0 +1,155 @@
+"""Video files: frame n is the nth frame shown, however it is reached."""
+
+from bisect import bisect_right
+from collections import deque
+from collections.abc import Generator, Iterator
+from contextlib import closing
+from fractions import Fraction
+from functools import cached_property
+from itertools import dropwhile
+from pathlib import Path
+
+import av
+import numpy as np
+from av.video.reformatter import VideoReformatter
+
+from phitrack.errors import InputError
+from phitrack.io.decoding import Display, decode, open_video, read_packets
+from phitrack.io.source import Frame, Source
+from phitrack.io.timeline import Timeline, read_timeline
+
+Decoded = Generator[tuple[int, av.VideoFrame], None, None]
+
+
+class VideoSource(Source):
+    """Any video that FFmpeg reads. Its header is not trusted: frames are numbered by a `Timeline` of the file."""
+
+    path: Path
+
+    def __init__(self, path: Path, fps: float | None = None) -> None:
+        container, stream = open_video(path)
+        with container:
+            first = next(decode(stream, read_packets(container, stream)), None)
+            if first is None:
+                raise InputError(f"{path}: no frame of this video can be decoded")
+            self._display = Display(first)
+            rate = stream.average_rate or stream.guessed_rate
+            super().__init__(path, self._display.shape, fps or float(rate or 0))
+            self.retimed = fps is not None
+            self.start_time = float((first.pts or 0) * (stream.time_base or 0))  # Of frame 0, on the sound's clock.
+            aspect = stream.sample_aspect_ratio or Fraction(1)
+            self.pixel_aspect = 1 / aspect if self._display.transposed else aspect
+            self._count_hint = stream.frames or round((container.duration or 0) / av.time_base * (rate or 0))
+        self._parked: deque[tuple[int, av.VideoFrame, Decoded, VideoReformatter]] = deque(maxlen=1)
+
+    @cached_property
+    def _timeline(self) -> Timeline:
+        timeline = read_timeline(self.path)
+        if timeline.broken:
+            last = len(timeline.times) - 1
+            self._note(f"the file breaks off after frame {last}, at {timeline.times[last]:.2f} s")
+        return timeline
+
+    def __len__(self) -> int:
+        return len(self._timeline.times)
+
+    @property
+    def count_hint(self) -> int:
+        return len(self) if "_timeline" in vars(self) else self._count_hint
+
+    def time(self, index: int) -> float:
+        return super().time(index) if self.retimed else self._timeline.times[index]
+
+    def raw(self, index: int) -> np.ndarray:
+        [(_, pixels)] = self._read(range(len(self))[index:][:1])
+        return pixels
+
+    def frames(self, start: int = 0, stop: int | None = None) -> Iterator[Frame]:
+        for index, pixels in self._read(range(len(self))[start:stop]):
+            yield self._frame(index, self.time(index), pixels)
+
+    def close(self) -> None:
+        self._parked.clear()
+
+    def _read(self, wanted: range) -> Iterator[tuple[int, np.ndarray]]:
+        """The decoder is parked afterwards: decoding on from there beats a seek, unless a keyframe lies between."""
+        if not wanted:
+            return
+        keys = self._timeline.keys
+        try:
+            at, frame, rest, reformatter = self._parked.pop()
+        except IndexError:
+            at = len(self)
+        if not keys[bisect_right(keys, wanted.start) - 1] - 1 <= at <= wanted.start:
+            at, rest, reformatter = -1, self._decode_from(wanted.start), VideoReformatter()
+        for index in wanted:
+            while at < index:
+                at, frame = next(rest)
+            yield index, self._display.pixels(frame, reformatter)
+        self._parked.append((at, frame, rest, reformatter))
+
+    def _decode_from(self, start: int) -> Decoded:
+        """Every frame from `start` on. Where one is damaged, the one before stands in, as in a player."""
+        expected, shown = start, None
+        with closing(self._decode_around(start)) as decoded:
+            for index, frame in decoded:
+                if index >= expected:
+                    for missing in range(expected, index):
+                        yield missing, self._stand_in(missing, shown or frame)
+                    if frame.is_corrupt:
+                        self._damaged(index)
+                    yield index, frame
+                    expected = index + 1
+                shown = frame
+        if shown is None:
+            raise InputError(f"{self.path}: the file has changed since it was opened")
+        for missing in range(expected, len(self)):
+            yield missing, self._stand_in(missing, shown)
+
+    def _stand_in(self, index: int, frame: av.VideoFrame) -> av.VideoFrame:
+        self._damaged(index)
+        return frame
+
+    def _damaged(self, index: int) -> None:
+        if not any("damaged" in note for note in self.notes):
+            self._note(f"the picture is damaged at frame {index}, and perhaps later; it is read as a player shows it")
+
+    def _decode_around(self, start: int) -> Decoded:
+        """Numbered frames from `start` or before. A seek can land late; then an earlier keyframe is tried."""
+        timeline = self._timeline
+        key, retreat = bisect_right(timeline.keys, start) - 1, 1
+        while True:
+            with closing(self._decode_key(timeline.keys[max(key, 0)], start)) as decoded:
+                first = next(decoded, None)
+                if key <= 0 or (first and first[0] <= start):
+                    yield from [first] if first else []
+                    yield from decoded
+                    return
+            key, retreat = key - retreat, retreat * 2
+
+    def _decode_key(self, key: int, start: int) -> Decoded:
+        numbers = self._timeline.numbers
+        container, stream = open_video(self.path)
+        with container:
+            packets = read_packets(container, stream)
+            if not numbers:
+                yield from enumerate(decode(stream, packets))
+                return
+            if key:
+                try:
+                    container.seek(self._timeline.stamps[key], stream=stream)
+                except av.FFmpegError:
+                    return
+                packets = dropwhile(lambda packet: not packet.is_keyframe, packets)
+            if stream.codec_context.name == "h264":
+                packets = _hurried(packets, stream, numbers, start)
+            yield from ((numbers[frame.pts], frame) for frame in decode(stream, packets) if frame.pts in numbers)
+
+
+def _hurried(
+    packets: Iterator[av.Packet], stream: av.VideoStream, numbers: dict[int | None, int], start: int
+) -> Iterator[av.Packet]:
+    """On the way to `start`, let the decoder skip the frames that no other frame refers to."""
+    for packet in packets:
+        stream.codec_context.skip_frame = "NONREF" if numbers.get(packet.pts, start) < start - 1 else "DEFAULT"
+        yield packet
