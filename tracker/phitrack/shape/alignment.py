@@ -57,7 +57,7 @@ def find_pose(mean: Outline, shape: Outline, mirror: bool = True, near: Pose | N
     samples = Samples.of(shape.window, shape.phi, moments.scale / reference.scale)
 
     def refine(pose: Pose, steps: int) -> Fit:
-        return register(mean.phi[..., None], mean.window, samples, pose, np.zeros(0), steps=steps, inertia=2.0)
+        return register(mean.phi[..., None], mean.window, samples, pose, np.zeros(0), steps=steps, inertia=30.0)
 
     if near:
         starts = [(near.angle_deg, near.mirrored, 0.0), (0.0, near.mirrored, 0.3)]
@@ -81,15 +81,14 @@ def in_model_frame(shape: Outline, pose: Pose, grid: Window) -> np.ndarray:
 def mean_shape(fields: np.ndarray) -> np.ndarray:
     """The distance function nearest to the training set (Rousson et al., section 3).
 
-    It alternates a descent step on Σ(φ_i − φ_M)² with reinitialisation. Shapes that are thin and disagree
-    may have no common inside, so the mean keeps at least half of a typical shape's area.
+    The paper alternates descent on Σ(φ_i − φ_M)² with reinitialisation, which ends at the average's zero level. That
+    shrinks to nothing where thin shapes disagree, so the level taken is the one that keeps the shapes' mean area.
     """
     average = fields.mean(0)
-    average -= min(np.quantile(average, 1 - 0.5 * (fields > 0).mean()), 0)
-    mean = redistance(average)
-    for _ in range(3):
-        mean = redistance(mean + 0.5 * (average - mean))
-    return mean
+    area = np.clip(fields + 0.5, 0, 1).sum() / len(fields)
+    for _ in range(8):
+        average += (area - np.clip(average + 0.5, 0, 1).sum()) / max((np.abs(average) < 0.5).sum(), 4 * np.sqrt(area))
+    return redistance(average)
 
 
 def align(shapes: list[Outline], method: Alignment, mirror: bool) -> list[Pose]:

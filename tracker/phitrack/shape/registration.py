@@ -78,7 +78,8 @@ def register(
 
     The λ block of each step is the paper's linear system Ūλ = b. Solving it together with the pose, in place of the
     paper's gradient descent, converges in a few steps. `basis` is [row, column, 1 + modes] on `grid`, the mean first.
-    `stiffness` pulls λ towards zero, and `inertia` pulls λ and the pose towards where they started.
+    `stiffness` pulls λ towards zero, and `inertia` pulls λ and the pose towards where they started, the more
+    the worse the shapes match: a poor match says little about them.
     """
     if len(samples.weights) < 4:
         return Fit(pose, coefficients, math.inf)
@@ -86,17 +87,15 @@ def register(
     state, error = start.copy(), math.inf
     # What a unit of each unknown is worth in model pixels, so that one damping suits them all.
     units = np.concatenate(([1 / pose.scale, 1 / pose.scale, RADIUS, RADIUS], np.ones(len(coefficients))))
-    hold = inertia * units**2
     shrink = np.concatenate((np.zeros(4), np.full(len(coefficients), stiffness)))
-    damping = np.diag(hold + shrink + 0.5 * units**2)
     frame = (-float(grid.x), -float(grid.y), -1.0 if pose.mirrored else 1.0)
     for _ in range(steps):
         residuals, jacobian = _linearise(basis, *frame, state, samples.points, samples.distances)
         weights = samples.weights * robust_weight(residuals, norm, OUTLIER)
         error = math.sqrt(samples.weights @ residuals**2 / (samples.weights.sum() + 1e-9))
-        weighted = jacobian.T * weights
+        weighted, hold = jacobian.T * weights, inertia * error**2 * units**2
         pull = weighted @ residuals - shrink * state - hold * (state - start)
-        step = np.linalg.solve(weighted @ jacobian + damping, pull)
+        step = np.linalg.solve(weighted @ jacobian + np.diag(hold + shrink + 0.5 * units**2), pull)
         step[2:4] = step[2:4].clip(-0.3, 0.3)
         state += step
         state[4:] = state[4:].clip(-LIMIT, LIMIT)
