@@ -91,16 +91,22 @@ class Outline:
         ratio = self.window.step / window.step
         return self.window.resample(self.phi, window, outside=-2 - 2 / ratio) * np.float32(ratio)
 
-    def mask(self, shape: tuple[int, ...]) -> np.ndarray:
-        """The pixels of an image of this shape whose centres are inside."""
-        mask = np.zeros(shape[:2], bool)
+    def patch(self, shape: tuple[int, ...]) -> tuple[tuple[slice, slice], np.ndarray]:
+        """The part of an image of this shape that holds the region, and the mask there."""
         x, y, width, height = self.box
         pad = self.window.step / 2
         left, top = max(math.floor(x - pad), 0), max(math.floor(y - pad), 0)
         right, bottom = min(math.ceil(x + width + pad), shape[1]), min(math.ceil(y + height + pad), shape[0])
-        if not self.is_empty and left < right and top < bottom:
-            pixels = Window(left, top, 1, right - left, bottom - top)
-            np.greater(self.window.resample(self.phi, pixels), 0, out=mask[top:bottom, left:right])
+        if self.is_empty or left >= right or top >= bottom:
+            return np.s_[:0, :0], np.zeros((0, 0), bool)
+        pixels = Window(left, top, 1, right - left, bottom - top)
+        return np.s_[top:bottom, left:right], self.window.resample(self.phi, pixels) > 0
+
+    def mask(self, shape: tuple[int, ...]) -> np.ndarray:
+        """The pixels of an image of this shape whose centres are inside."""
+        mask = np.zeros(shape[:2], bool)
+        place, inside = self.patch(shape)
+        mask[place] = inside
         return mask
 
     def contours(self) -> list[np.ndarray]:

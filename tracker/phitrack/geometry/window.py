@@ -40,6 +40,15 @@ class Window:
         return cls(left + (step - 1) / 2, top + (step - 1) / 2, step, columns, rows)
 
     @property
+    def array(self) -> np.ndarray:
+        return np.array([self.x, self.y, self.step, self.width, self.height], float)
+
+    @classmethod
+    def from_array(cls, array: np.ndarray) -> "Window":
+        x, y, step, width, height = array.tolist()
+        return cls(x, y, step, int(width), int(height))
+
+    @property
     def shape(self) -> tuple[int, int]:
         return self.height, self.width
 

@@ -1,7 +1,20 @@
 """All the settings, by section."""
 
 from phitrack.settings.section import Section
+from phitrack.settings.tracking import (
+    LossSettings,
+    MotionSettings,
+    PriorSettings,
+    RegionSettings,
+    SolverSettings,
+    WindowSettings,
+)
 
 
 class Settings(Section):
-    pass
+    window: WindowSettings = WindowSettings()
+    solver: SolverSettings = SolverSettings()
+    prior: PriorSettings = PriorSettings()
+    motion: MotionSettings = MotionSettings()
+    region: RegionSettings = RegionSettings()
+    loss: LossSettings = LossSettings()

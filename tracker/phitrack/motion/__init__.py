@@ -1,0 +1,1 @@
+"""Where the object has gone since the last frame: the Kalman predictor and optical flow."""

@@ -1,0 +1,70 @@
+"""Time steps of φ, in a narrow band."""
+
+import cv2
+import numpy as np
+from numba import njit, uint64
+
+_BLOCK = 32
+_SWEEPS = 14
+
+
+def advance(target: np.ndarray, tension: np.ndarray, band: np.ndarray, sweeps: int = _SWEEPS) -> np.ndarray:
+    """The u that minimises ∬ tension·|∇u| + ½(u − target)², inside the band; elsewhere u is the target.
+
+    With target = φ/Δt + F, this is an implicit step of ∂φ/∂t = div(g∇φ/|∇φ|) + F, and u's zero level is the new
+    contour (Chambolle's scheme). Being implicit, it is stable for steps as wide as the band, and parts and holes can
+    appear anywhere in it.
+    """
+    height, width = target.shape
+    # A spare row above and below, and a spare column without tension, let the kernel treat the grid as one line.
+    level, limit, free = np.zeros((3, height + 2, width + 1), np.float32)
+    level[1:-1, :-1], limit[1:-1, :-1], free[1:-1, :-1] = target, tension, band
+    level[0], level[-1], level[:, -1] = level[1], level[-2], level[:, -2]
+    limit[-2], limit[:, -2] = 0, 0
+    u = level.copy()
+    _primal_dual(u.ravel(), level.ravel(), limit.ravel(), _runs(free), width + 1, sweeps)
+    return np.where(band, u[1:-1, :-1], target)
+
+
+def _runs(band: np.ndarray) -> np.ndarray:
+    """Start and end of each stretch of the flattened grid that touches the band, in blocks long enough to vectorise."""
+    width = band.shape[1]
+    line = band.ravel()[width:-width]
+    touched = np.maximum.reduceat(line, np.arange(0, len(line), _BLOCK)) > 0
+    edges = np.flatnonzero(np.diff(touched, prepend=False, append=False))
+    return np.minimum(edges * _BLOCK, len(line)).reshape(-1, 2) + width
+
+
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+def _primal_dual(
+    u: np.ndarray, target: np.ndarray, tension: np.ndarray, runs: np.ndarray, width: int, sweeps: int
+) -> None:
+    """Chambolle and Pock's accelerated iteration. (px, py) is the flux g∇u/|∇u|."""
+    px, py, ahead = np.zeros_like(u), np.zeros_like(u), u.copy()
+    one, down = uint64(1), uint64(width)
+    tau, sigma = np.float32(0.5), np.float32(0.25)
+    for _ in range(sweeps):
+        for run in range(len(runs)):
+            for i in range(uint64(runs[run, 0]), uint64(runs[run, 1])):
+                x = px[i] + sigma * (ahead[i + one] - ahead[i])
+                y = py[i] + sigma * (ahead[i + down] - ahead[i])
+                shrink = min(np.float32(1), tension[i] / np.sqrt(x * x + y * y + np.float32(1e-12)))
+                px[i], py[i] = x * shrink, y * shrink
+        theta, blend = np.float32(1 / np.sqrt(1 + 0.7 * tau)), tau / (np.float32(1) + tau)
+        for run in range(len(runs)):
+            for i in range(uint64(runs[run, 0]), uint64(runs[run, 1])):
+                change = blend * (px[i] - px[i - one] + py[i] - py[i - down] + target[i] - u[i])
+                u[i] += change
+                ahead[i] = u[i] + theta * change
+        tau, sigma = tau * theta, sigma / theta
+
+
+def regularise(phi: np.ndarray, weight: float) -> np.ndarray:
+    """Descent on ½∬(|∇φ| − 1)² for a time `weight` (Zhao et al., equation 15), in steps short enough to be stable."""
+    steps = int(np.ceil(weight / 0.2))
+    for _ in range(steps):
+        dy, dx = np.gradient(phi)
+        slope = np.hypot(dx, dy) + 1e-6
+        curvature = np.gradient(dx / slope, axis=1) + np.gradient(dy / slope, axis=0)
+        phi = phi + weight / steps * (cv2.Laplacian(phi, -1, borderType=cv2.BORDER_REPLICATE) - curvature)
+    return phi

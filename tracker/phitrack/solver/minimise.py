@@ -1,0 +1,100 @@
+"""E = b·E_shape(φ, A, λ) + (1 − b)·E_data(φ) (Rousson et al., section 5.4), by alternating its unknowns."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+
+from phitrack.geometry import Pose, Window, redistance
+from phitrack.settings import Settings
+from phitrack.shape import ShapeModel
+from phitrack.shape.registration import OUTLIER, Norm, Samples, robust_weight
+from phitrack.solver.evolution import advance, regularise
+from phitrack.terms import Evidence
+
+_SETTLED = 0.004
+"""A step that moves less than this share of the area has converged."""
+
+
+@dataclass(frozen=True)
+class Prior:
+    """A model, and where it stands."""
+
+    model: ShapeModel
+    pose: Pose
+    coefficients: np.ndarray
+    weight: float | np.ndarray = 1.0
+    """A factor on `prior.weight`: one, or one per pixel."""
+    trust: np.ndarray | None = None
+    """How much each pixel of φ counts in the updates of the pose and λ."""
+    inertia: float = 0.0
+
+    def level(self, window: Window) -> np.ndarray:
+        return self.model.level(self.coefficients, self.pose, window)
+
+    def force(self, window: Window, norm: Norm) -> np.ndarray:
+        """−ρ′(Sφ − φ_M) on the contour, where φ is 0."""
+        outlier = OUTLIER * self.pose.scale / window.step
+        force = shape_force(self.level(window), norm, outlier) * self.weight
+        if not len(self.model.modes) and self.model.spread.any():
+            # The static prior trusts the mean least where the training shapes varied most (figure 4.ii).
+            precision = 1 / (1 + (self.model.spread / OUTLIER) ** 2)
+            force *= self.model.place(precision, self.pose, window)
+        return force
+
+    def refitted(self, window: Window, phi: np.ndarray, settings: Settings, steps: int = 2) -> "Prior":
+        samples = Samples.of(window, phi, self.pose.scale, self.trust, settings.prior.support == "interior")
+        options = {"steps": steps, "norm": settings.prior.norm, "inertia": self.inertia}
+        pose, coefficients, _ = self.model.refit(samples, self.pose, self.coefficients, **options)
+        return replace(self, pose=pose, coefficients=coefficients)
+
+
+@dataclass(frozen=True)
+class Solution:
+    phi: np.ndarray
+    prior: Prior | None
+    odds: np.ndarray
+    """The log-odds of being inside, from all the terms together. It has φ's sign."""
+    iterations: int
+
+
+def shape_force(level: np.ndarray, norm: Norm, outlier: float) -> np.ndarray:
+    return level * robust_weight(level, norm, outlier)
+
+
+def minimise(
+    window: Window,
+    phi: np.ndarray,
+    evidence: Evidence | Callable[[np.ndarray], Evidence],
+    prior: Prior | None,
+    settings: Settings,
+    watch: Callable[[Solution], None] | None = None,
+) -> Solution:
+    """Alternate steps of φ with updates of the pose and λ, until the contour rests or the iterations run out.
+
+    `evidence` is fixed, or a function of φ for densities that adapt as the contour moves. `watch` sees every step.
+    """
+    solver = settings.solver
+    for iteration in range(1, solver.iterations + 1):
+        data = evidence(phi) if callable(evidence) else evidence
+        target = data.force + phi * np.float32(1 / solver.step)
+        if prior and settings.prior.enabled:
+            target += settings.prior.weight * prior.force(window, settings.prior.norm)
+        band = np.abs(phi) < solver.band
+        # Outside the band φ keeps its sign, whatever the force.
+        target = np.where(band, target, np.copysign(np.maximum(np.abs(target), 0.1), phi))
+        odds = advance(target, np.float32(solver.length) * (1 if data.edge is None else data.edge), band)
+        moved = cv2.countNonZero(((odds > 0) ^ (phi > 0)).view(np.uint8))
+        done = iteration == solver.iterations or moved <= _SETTLED * np.count_nonzero(odds > 0)
+        if solver.regularity and not done:
+            phi = regularise((odds * solver.step).clip(phi - solver.band, phi + solver.band), solver.regularity)
+        else:
+            phi = redistance(odds)
+        prior = prior and prior.refitted(window, phi, settings)
+        solution = Solution(phi, prior, odds, iteration)
+        if watch:
+            watch(solution)
+        if done:
+            break
+    return solution

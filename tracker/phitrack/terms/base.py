@@ -1,0 +1,62 @@
+"""What a data term is given, and what it returns."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from phitrack.geometry import Window
+from phitrack.motion.flow import Flow
+
+
+@dataclass(frozen=True)
+class View:
+    """One frame, seen through the window."""
+
+    frame: np.ndarray
+    """The whole frame: uint8, RGB or grey."""
+    window: Window
+    image: np.ndarray
+    """The frame on the window: uint8, always RGB."""
+    phi: np.ndarray
+    """The current estimate. In `evidence` while tracking, it is the warm start."""
+    flow: Flow | None = None
+    """Where each pixel was in the last frame's window. A still image, a keyframe and a search have none."""
+
+    @cached_property
+    def grey(self) -> np.ndarray:
+        return cv2.cvtColor(self.image, cv2.COLOR_RGB2GRAY)
+
+
+@dataclass(frozen=True)
+class Evidence:
+    force: np.ndarray
+    """float32: the log-odds that each pixel is inside."""
+    edge: np.ndarray | None = None
+    """g, in (0, 1]: what a unit of contour costs at each pixel."""
+
+
+class Term:
+    """A data term. It keeps all that it learns in `memory`, which is saved and restored with the tracker."""
+
+    def __init__(self) -> None:
+        self.memory: dict[str, np.ndarray] = {}
+
+    def evidence(self, view: View) -> Evidence:
+        raise NotImplementedError
+
+    def learn(self, view: View, inside: np.ndarray, outside: np.ndarray, keyframe: bool) -> None:
+        """Learn from a solved frame. `inside` and `outside` weigh the pixels that can be trusted, from 0 to 1."""
+
+
+def combined(terms: Iterable[Term], view: View) -> Evidence:
+    """Forces add and edge weights multiply."""
+    force, edge = np.zeros(view.window.shape, np.float32), None
+    for term in terms:
+        evidence = term.evidence(view)
+        force += evidence.force
+        if evidence.edge is not None:
+            edge = evidence.edge if edge is None else edge * evidence.edge
+    return Evidence(force, edge)

@@ -1,0 +1,43 @@
+"""A frame on a window, as the data terms expect it: RGB, and free of impulse noise."""
+
+import cv2
+import numpy as np
+
+from phitrack.geometry import Window
+
+_PROBE = 64
+_NOISY = 0.03
+
+
+def window_image(frame: np.ndarray, window: Window, denoise: bool = True) -> np.ndarray:
+    """The uint8 frame on the window."""
+    if denoise and has_impulses(frame, window):
+        # Repair comes before shrinking, which would smear the noise into everything.
+        step = max(int(window.step / 2), 1)
+        left, top = max(int(window.x - window.step), 0), max(int(window.y - window.step), 0)
+        right, bottom = (window.to_image(np.array([window.width, window.height])) + 2).astype(int).tolist()
+        frame = repair_impulses(np.ascontiguousarray(frame[top:bottom:step, left:right:step]))
+        window = Window((window.x - left) / step, (window.y - top) / step, window.step / step, *window.shape[::-1])
+    image = window.crop(frame)
+    return image if image.ndim == 3 else cv2.cvtColor(image, cv2.COLOR_GRAY2RGB)
+
+
+def has_impulses(frame: np.ndarray, window: Window) -> bool:
+    """Whether many pixels at the window's centre are near black or white, and far from their neighbours' median."""
+    x, y = (window.to_image(np.array([window.width, window.height]) / 2) - _PROBE / 2).astype(int).tolist()
+    patch = np.ascontiguousarray(frame[max(y, 0) : max(y + _PROBE, 0), max(x, 0) : max(x + _PROBE, 0)])
+    if not patch.size:
+        return False
+    apart = cv2.absdiff(patch, cv2.medianBlur(patch, 3)) > 60
+    return bool(np.count_nonzero(apart & ((patch < 16) | (patch > 239))) > _NOISY * patch.size)
+
+
+def repair_impulses(image: np.ndarray) -> np.ndarray:
+    """Replace near-black and near-white pixels by the mean of their other neighbours, or by the median if few."""
+    grey = image if image.ndim == 2 else cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
+    sound = cv2.inRange(grey, np.array(4), np.array(251))
+    weight = cv2.GaussianBlur(sound, (5, 5), 0.9).astype(np.float32)
+    total = cv2.GaussianBlur(cv2.copyTo(image, sound).astype(np.float32), (5, 5), 0.9)
+    filled = cv2.convertScaleAbs(total * (255 / np.maximum(weight, 1))[(..., None) if image.ndim == 3 else ...])
+    filled = cv2.copyTo(cv2.medianBlur(image, 5), (weight < 20).view(np.uint8), filled)
+    return cv2.copyTo(image, sound, filled)

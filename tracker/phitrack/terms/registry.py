@@ -1,0 +1,19 @@
+"""The data terms that settings can switch on."""
+
+from phitrack.settings import Settings
+from phitrack.terms.base import Term
+from phitrack.terms.boundary import Boundary
+from phitrack.terms.local import LocalDensities
+from phitrack.terms.region import Gaussians, Histograms
+
+
+def terms_for(settings: Settings) -> list[Term]:
+    """New terms, which have learnt nothing. A term whose weight is 0 is left out, and costs nothing."""
+    terms: list[Term] = []
+    if settings.solver.edge:
+        terms.append(Boundary(settings.solver.edge))
+    if settings.region.weight:
+        terms.append({"histogram": Histograms, "gaussian": Gaussians}[settings.region.density](settings.region))
+    if settings.region.local:
+        terms.append(LocalDensities(settings.region))
+    return terms

@@ -1,0 +1,77 @@
+"""Several objects in one pass."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from phitrack.geometry import Outline
+from phitrack.settings import Config, load_settings
+from phitrack.shape import ShapeModel
+from phitrack.tracking.inputs import Start, region_of
+from phitrack.tracking.result import Result
+from phitrack.tracking.tracker import Tracker
+
+
+class MultiTracker:
+    """A tracker for each label."""
+
+    def __init__(self, model: ShapeModel | None = None, config: Config = "default") -> None:
+        self.model, self.settings = model, load_settings(config)
+        self.trackers: dict[int, Tracker] = {}
+        self._present: dict[int, bool] = {}
+
+    def step(
+        self, frame: np.ndarray, time: float | None = None, keyframes: Mapping[int, Start] | None = None
+    ) -> dict[int, Result]:
+        """A keyframe starts or corrects its label; an empty one marks it absent until its next."""
+        results = {}
+        for label, start in (keyframes or {}).items():
+            region = region_of(start, frame.shape)
+            self._present[label] = not (isinstance(region, Outline) and region.is_empty)
+            if self._present[label]:
+                results[label] = self._tracker(label).start(frame, region, time)
+        for label, present in self._present.items():
+            if label not in results:
+                results[label] = (
+                    self.trackers[label].step(frame, time) if present else Result.empty(frame.shape, "absent")
+                )
+        return dict(sorted(results.items()))
+
+    def teach(self, frame: np.ndarray, masks: Mapping[int, np.ndarray | Outline]) -> None:
+        """Learn how objects look from another frame, before or after they start."""
+        for label, mask in masks.items():
+            self._tracker(label).teach(frame, mask)
+
+    def remove(self, label: int) -> None:
+        self.trackers.pop(label, None)
+        self._present.pop(label, None)
+
+    def state(self) -> dict[str, np.ndarray]:
+        state = {f"{label}/{k}": v for label, tracker in self.trackers.items() for k, v in tracker.state().items()}
+        return state | {"present": np.array(list(self._present.items()), int).reshape(-1, 2)}
+
+    def restore(self, state: Mapping[str, np.ndarray]) -> None:
+        parts: dict[int, dict[str, np.ndarray]] = {}
+        for key in state:
+            label, slash, name = key.partition("/")
+            if slash:
+                parts.setdefault(int(label), {})[name] = state[key]
+        self.trackers, self._present = {}, {label: bool(present) for label, present in state["present"].tolist()}
+        for number, part in parts.items():
+            self._tracker(number).restore(part)
+
+    def _tracker(self, label: int) -> Tracker:
+        if label not in self.trackers:
+            self.trackers[label] = Tracker(self.model, self.settings)
+        return self.trackers[label]
+
+
+def label_map(results: Mapping[int, Result], shape: tuple[int, ...]) -> np.ndarray:
+    """Each pixel's label. What is seen covers what is completed, and a keyframe covers all."""
+    labels = np.zeros(shape[:2], np.uint8)
+    layers = [(0, label, result.outline) for label, result in results.items() if result.outline is not result.visible]
+    layers += [(1 + (result.status == "keyframe"), label, result.visible) for label, result in results.items()]
+    for _, label, outline in sorted(layers, key=lambda layer: layer[0]):
+        place, inside = outline.patch(shape)
+        labels[place][inside] = label
+    return labels
