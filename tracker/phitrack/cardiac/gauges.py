@@ -3,7 +3,7 @@
 import numpy as np
 
 from phitrack.cardiac import volumes
-from phitrack.cardiac.volumes import LongAxis
+from phitrack.geometry.long_axis import DISCS, LongAxis, area
 from phitrack.io.medical.study import Plane, Study
 
 Place = tuple[int, int]  # slice, phase
@@ -23,7 +23,7 @@ class Gauge:
 
     def areas(self, contours: Contours, phase: int) -> np.ndarray:
         places = [(level, phase) for level in self.levels]
-        return np.array([volumes.area(contours[place]) if place in contours else 0 for place in places])
+        return np.array([area(contours[place]) if place in contours else 0 for place in places])
 
     def volume(self, contours: Contours, phase: int) -> float:
         return 0
@@ -72,11 +72,11 @@ class StackGauge(Gauge):
 
 
 class LongAxisGauge(Gauge):
-    method = f"single-plane method of {volumes.DISCS} discs"
+    method = f"single-plane method of {DISCS} discs"
 
     def __init__(self, notes: list[str], contours: Contours) -> None:
         super().__init__([0], notes)
-        fullest = LongAxis.of(max(contours.values(), key=volumes.area))
+        fullest = LongAxis.of(max(contours.values(), key=area))
         self._towards_apex = fullest.apex - fullest.base  # Fixed, so that the ends cannot swap between phases.
 
     def axis(self, contour: np.ndarray) -> LongAxis:

@@ -5,14 +5,13 @@ from dataclasses import asdict, dataclass, replace
 
 import numpy as np
 
-from phitrack.cardiac import volumes
 from phitrack.cardiac.beats import find_beats, peak_rates
 from phitrack.cardiac.gauges import Contours, Place, gauge_for
 from phitrack.geometry import Outline
+from phitrack.geometry.long_axis import area, is_elongated
 from phitrack.io.medical.study import Plane, Study
 
 MYOCARDIUM_G_PER_ML = 1.05
-LONG_AXIS_ELONGATION = 1.35
 
 
 @dataclass(frozen=True)
@@ -148,15 +147,15 @@ def measure(
 def contours_of(study: Study, outlines: Mapping[Place, Outline]) -> Contours:
     """The largest contour of each outline that has one: in millimetres, or in pixels without a calibration."""
     rings = {place: outline.contours() for place, outline in outlines.items() if not outline.is_empty}
-    return {place: max(each, key=volumes.area) * (study.spacing_mm or 1) for place, each in rings.items() if each}
+    return {place: max(each, key=area) * (study.spacing_mm or 1) for place, each in rings.items() if each}
 
 
 def view_of(study: Study, contours: Contours) -> Plane:
     """A stack is measured as discs. A single loop is what its files say, or else what its largest contour suggests."""
     if len(study.slices) > 1:
         return "short-axis"
-    largest = max(contours.values(), key=volumes.area)
-    return study.plane or ("long-axis" if volumes.elongation(largest) > LONG_AXIS_ELONGATION else "short-axis")
+    largest = max(contours.values(), key=area)
+    return study.plane or ("long-axis" if is_elongated(largest) else "short-axis")
 
 
 def fall_percent(before: float | None, after: float | None) -> float | None:

@@ -1,5 +1,6 @@
 """All the settings, by section."""
 
+from phitrack.settings.heart import HeartSettings
 from phitrack.settings.section import Section
 from phitrack.settings.tracking import (
     LossSettings,
@@ -18,3 +19,4 @@ class Settings(Section):
     motion: MotionSettings = MotionSettings()
     region: RegionSettings = RegionSettings()
     loss: LossSettings = LossSettings()
+    heart: HeartSettings = HeartSettings()

@@ -4,7 +4,9 @@ from phitrack.settings import Settings
 from phitrack.terms.base import Term
 from phitrack.terms.boundary import Boundary
 from phitrack.terms.local import LocalDensities
+from phitrack.terms.pool import BloodPool
 from phitrack.terms.region import Gaussians, Histograms
+from phitrack.terms.wall import WallProfile
 
 
 def terms_for(settings: Settings) -> list[Term]:
@@ -16,4 +18,8 @@ def terms_for(settings: Settings) -> list[Term]:
         terms.append({"histogram": Histograms, "gaussian": Gaussians}[settings.region.density](settings.region))
     if settings.region.local:
         terms.append(LocalDensities(settings.region))
+    if settings.heart.pool:
+        terms.append(BloodPool(settings.heart))
+    if settings.heart.wall:
+        terms.append(WallProfile(settings.heart))
     return terms
