@@ -1,0 +1,60 @@
+import cv2
+import numpy as np
+import pytest
+from pycocotools import mask as coco
+
+from phitrack.io.exchange import Instance, Patch, polygons, rle
+
+
+def random_masks(count=60):
+    rng = np.random.default_rng(0)
+    yield from (np.ones((5, 4), bool), np.zeros((5, 4), bool), np.eye(6, dtype=bool), np.ones((1, 1), bool))
+    for _ in range(count):
+        noise = rng.normal(size=rng.integers(2, 70, 2))
+        yield cv2.GaussianBlur(noise, (0, 0), rng.uniform(0.3, 4)) > rng.uniform(-0.1, 0.1)
+
+
+def test_coco_runs_go_down_the_columns():
+    mask = np.array([[0, 1, 1], [0, 1, 0]], bool)
+    assert rle.encode(Patch.of(mask), mask.shape) == {"size": [2, 3], "counts": "231"}
+    assert rle.row_runs(mask).tolist() == [1, 2, 1, 1, 1]
+
+
+def test_runs_are_those_of_pycocotools():
+    large = np.zeros((2000, 3000), bool)
+    large[1990:1995, 2900:2950] = large[3, 2] = True
+    for mask in (*random_masks(), large):
+        counts = coco.encode(np.asfortranarray(mask, np.uint8))["counts"].decode()
+        assert rle.encode(Patch.of(mask), mask.shape)["counts"] == counts
+        assert np.array_equal(rle.decode(counts, mask.shape).on(mask.shape), mask)
+
+
+@pytest.mark.parametrize("runs", [[3, 2], [7, -1], [2**40, 5]])
+def test_runs_that_do_not_fill_the_frame_are_refused(runs):
+    with pytest.raises(ValueError, match="do not add up"):
+        rle.decode(runs, (2, 3))
+
+
+def test_a_polygon_covers_the_pixels_whose_centres_it_holds():
+    patch = polygons.fill([(1, 1), (4, 1), (4, 3), (1, 3)], (10, 10))
+    assert patch.box == (1, 1, 3, 2)
+    assert patch.pixels.all()
+    assert polygons.fill([(-50, -50), (1e12, -50), (1e12, 2), (-50, 2)], (10, 10)).box == (0, 0, 10, 2)
+
+
+def test_any_mask_survives_as_one_polygon():
+    for mask in filter(np.any, random_masks()):
+        polygon = polygons.joined(Instance(1, Patch.of(mask)).polygons(mask.shape))
+        assert np.array_equal(polygons.fill(polygon, mask.shape).on(mask.shape), mask)
+
+
+def test_a_discs_polygon_keeps_its_area():
+    disc = np.hypot(*(np.indices((50, 50)) - 25)) <= 20
+    (polygon,) = Instance(1, Patch.of(disc)).polygons(disc.shape)
+    assert cv2.contourArea(polygon.astype(np.float32)) == pytest.approx(disc.sum(), rel=0.002)
+
+
+def test_a_patch_is_cut_to_the_frame():
+    patch = Patch(-2, 3, np.ones((4, 4), bool))
+    assert patch.within((5, 5)).box == (0, 3, 2, 2)
+    assert not patch.within((2, 2))

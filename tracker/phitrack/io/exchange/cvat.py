@@ -1,0 +1,150 @@
+"""CVAT's XML 1.1: written "for video", read "for video" and "for images".
+
+CVAT's importer drops shapes that are not keyframes, and lets a track run on until a shape that is `outside`.
+"""
+
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import IO
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
+from xml.sax.saxutils import escape, quoteattr
+
+import numpy as np
+
+from phitrack.io.exchange import polygons, rle
+from phitrack.io.exchange.patch import EMPTY, Patch
+from phitrack.io.exchange.records import Annotations, Instance, Mark, Page, TrackedObject
+from phitrack.limits import check_frame_size
+
+
+def write_masks(annotations: Annotations, pages: Iterable[Page], folder: Path) -> None:
+    """CVAT keeps only the first shape of a mask track, so each mask is a track, and a group ties an object's."""
+    with _document(annotations, folder, "mask") as file:
+        number = 0
+        for page in pages:
+            for depth, instance in enumerate(page.instances):
+                owner, (left, top, width, height) = annotations.objects[instance.id], instance.patch.box
+                runs = ", ".join(map(str, rle.row_runs(instance.patch.pixels).tolist()))
+                geometry = f'rle="{runs}" left="{left}" top="{top}" width="{width}" height="{height}"'
+                file.write(_track(number, owner) + _shape("mask", geometry, page.frame, depth, owner))
+                if page.frame + 1 < annotations.length:
+                    file.write(_shape("mask", geometry, page.frame + 1, depth, owner, outside=True))
+                file.write("  </track>\n")
+                number += 1
+
+
+def write_polygons(annotations: Annotations, pages: Iterable[Page], folder: Path) -> None:
+    """One track for each object. The file is ordered by track and the pages by frame, so each track is spooled."""
+    with _document(annotations, folder, "polygon") as file, ExitStack() as spools:
+        tracks: dict[int, IO[str]] = {}
+        running: dict[int, str] = {}
+        for page in pages:
+            shown = {instance.id: _points(instance, annotations.shape) for instance in page.instances}
+            for depth, (id, geometry) in enumerate((shown | running | shown).items()):
+                if id not in tracks:
+                    tracks[id] = spools.enter_context(TemporaryFile("w+", encoding="utf-8", dir=folder))
+                owner = annotations.objects[id]
+                tracks[id].write(_shape("polygon", geometry, page.frame, depth, owner, outside=id not in shown))
+            running = shown
+        for id, geometry in running.items():
+            if (end := annotations.frames[-1] + 1) < annotations.length:
+                tracks[id].write(_shape("polygon", geometry, end, 0, annotations.objects[id], outside=True))
+        for number, id in enumerate(sorted(tracks)):
+            file.write(_track(number, annotations.objects[id]))
+            tracks[id].seek(0)
+            shutil.copyfileobj(tracks[id], file)
+            file.write("  </track>\n")
+
+
+def read(root: Element) -> Iterator[Mark]:
+    """The outlines that a person drew: not boxes, and not what CVAT interpolated."""
+    for image in root.iter("image"):
+        shape = int(image.attrib["height"]), int(image.attrib["width"])
+        for element in image:
+            if patch := _patch(element, shape):
+                group, name = element.get("group_id"), _name(element)
+                yield Mark(image.attrib["name"], shape, patch, element.attrib["label"], group and int(group), name)
+    tracks = root.findall("track")
+    shape = _frame_size(root) if tracks else (0, 0)
+    for track in tracks:
+        drawn = [each for each in track if each.tag in ("mask", "polygon", "ellipse") and each.get("keyframe") != "0"]
+        # A shape of one frame is dumped as a track that ends at once, which says nothing of the next frame.
+        single = sum(each.get("outside") != "1" for each in track) == 1
+        group = track.get("group_id")
+        identity = int(group) if group else None if single else f"track {track.attrib['id']}"
+        for element in drawn[:1] if single else drawn:
+            patch = EMPTY if element.get("outside") == "1" else _patch(element, shape)
+            frame = int(element.attrib["frame"])
+            yield Mark(f"frame {frame}", shape, patch, track.attrib["label"], identity, _name(element), frame)
+
+
+@contextmanager
+def _document(annotations: Annotations, folder: Path, kind: str) -> Iterator[IO[str]]:
+    meta = Element("meta")
+    size = {"size": annotations.length, "start_frame": 0, "stop_frame": annotations.length - 1}
+    task = _add(meta, "task", name=annotations.name, mode="interpolation", overlap=0, **size)
+    labels = _add(task, "labels")
+    for category in annotations.categories:
+        colour = next(each.colour for each in annotations.objects.values() if each.category == category)
+        attributes = _add(_add(labels, "label", name=category, color=colour, type=kind), "attributes")
+        _add(attributes, "attribute", name="name", mutable=False, input_type="text", default_value="", values="")
+    _add(task, "original_size", width=annotations.shape[1], height=annotations.shape[0])
+    indent(meta, level=1)
+    with (folder / "annotations.xml").open("w", encoding="utf-8") as file:
+        file.write('<?xml version="1.0" encoding="utf-8"?>\n<annotations>\n  <version>1.1</version>\n')
+        file.write(f"  {tostring(meta, encoding='unicode')}\n")
+        yield file
+        file.write("</annotations>\n")
+
+
+def _add(parent: Element, tag: str, **fields: object) -> Element:
+    element = SubElement(parent, tag)
+    for name, value in fields.items():
+        SubElement(element, name).text = str(value)
+    return element
+
+
+def _track(number: int, owner: TrackedObject) -> str:
+    return f'  <track id="{number}" label={quoteattr(owner.category)} source="semi-auto" group_id="{owner.id}">\n'
+
+
+def _shape(tag: str, geometry: str, frame: int, depth: int, owner: TrackedObject, outside: bool = False) -> str:
+    return (
+        f'    <{tag} frame="{frame}" keyframe="1" outside="{outside:d}" occluded="0" {geometry} z_order="{depth}">'
+        f'<attribute name="name">{escape(owner.name)}</attribute></{tag}>\n'
+    )
+
+
+def _points(instance: Instance, shape: tuple[int, int]) -> str:
+    points = polygons.joined(instance.polygons(shape)).tolist()
+    return 'points="' + ";".join(f"{x},{y}" for x, y in points) + '"'
+
+
+def _frame_size(root: Element) -> tuple[int, int]:
+    sizes = root.findall("meta//original_size")
+    if len(sizes) != 1:
+        raise ValueError("it holds several videos; export one task" if sizes else "it does not give the frames' size")
+    return int(sizes[0].findtext("height", "")), int(sizes[0].findtext("width", ""))
+
+
+def _name(element: Element) -> str | None:
+    return element.findtext("attribute[@name='name']") or None
+
+
+def _patch(element: Element, shape: tuple[int, int]) -> Patch:
+    check_frame_size("a frame", *shape)
+    fields = element.attrib
+    if element.tag == "mask":
+        left, top, width, height = (int(float(fields[key])) for key in ("left", "top", "width", "height"))
+        check_frame_size("a mask", height, width)
+        runs = np.array(fields["rle"].split(","), np.int64)
+        return Patch.of(rle.from_row_runs(runs, (height, width)), left, top).within(shape)
+    if element.tag == "polygon":
+        return polygons.fill(np.array(fields["points"].replace(";", ",").split(","), float), shape)
+    if element.tag == "ellipse":
+        x, y, *radii = (float(fields[key]) for key in ("cx", "cy", "rx", "ry"))
+        return polygons.fill(polygons.ellipse((x, y), radii, float(fields.get("rotation", 0))), shape)
+    return EMPTY

@@ -1,0 +1,30 @@
+"""DAVIS 2017: a palette PNG for each frame, whose indices are the objects' ids."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from phitrack.io.exchange.patch import paint, split
+from phitrack.io.exchange.records import Annotations, Mark, Page
+from phitrack.io.mask_folders import MaskFiles
+from phitrack.io.masks import write_labels
+
+
+def write(annotations: Annotations, pages: Iterable[Page], folder: Path) -> None:
+    masks, sets = folder / "Annotations/Full-Resolution" / annotations.name, folder / "ImageSets/2017"
+    masks.mkdir(parents=True)
+    sets.mkdir(parents=True)
+    (sets / "val.txt").write_text(f"{annotations.name}\n", encoding="utf-8")
+    for page in pages:
+        labels = paint(((instance.id, instance.patch) for instance in page.instances), annotations.shape)
+        write_labels(masks / f"{Path(page.file).stem}.png", labels)
+
+
+def sequences(folder: Path) -> list[Path]:
+    """The folders of masks in a DAVIS layout; any other folder stands for itself."""
+    return sorted({path.parent for path in folder.glob("Annotations/*/**/*.png")}) or [folder]
+
+
+def read(files: dict[int, Path]) -> Iterator[Mark]:
+    for frame, labels in MaskFiles(files).items():
+        for label, patch in split(labels).items():
+            yield Mark(files[frame].name, labels.shape, patch, identity=label, frame=frame)

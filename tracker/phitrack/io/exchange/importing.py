@@ -1,0 +1,122 @@
+"""Reading DAVIS, COCO, CVAT and LabelMe, as keyframes or as training masks."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path, PureWindowsPath
+from typing import NamedTuple
+
+import numpy as np
+
+from phitrack.errors import InputError
+from phitrack.io.exchange import davis, documents
+from phitrack.io.exchange.manifest import Manifest
+from phitrack.io.exchange.records import Mark
+from phitrack.io.folders import list_images
+from phitrack.io.mask_folders import mask_files
+from phitrack.limits import MAX_TRAINING_MASKS
+
+
+class Imported(NamedTuple):
+    marks: Iterator[Mark]
+    """Each has its frame and its object's name; the category and the identity together tell objects apart."""
+    complete: Sequence[int]
+    """The frames for which the file shows every object that is there, so that any other is absent."""
+
+
+def read_tracks(path: str | Path, shape: tuple[int, int], length: int, names: Sequence[str] = ()) -> Imported:
+    """The annotations of a clip of `length` frames. `names` are its frames' own file names, if they have any."""
+    path = Path(path)
+    manifest = Manifest.load(path if path.is_dir() else path.parent)
+    names = () if manifest else names  # An export of ours is named by frame number, whatever its source.
+    if files := documents.find(path):
+        marks = _identified(path, _numbered(path, documents.read(files), names))
+        whole = manifest and (path.is_dir() or (manifest.format != "labelme" and path.name in manifest.files))
+        complete: Sequence[int] = range(*manifest.frames) if manifest and whole else ()
+    else:
+        first, *others = davis.sequences(path)
+        if others:
+            raise InputError(f"{path}: it holds {1 + len(others)} sequences; name one, such as {first}")
+        masks = mask_files(first, names)
+        marks, complete = davis.read(masks), list(masks)
+    if complete and max(complete) >= length:
+        raise InputError(f"{path}: it goes on to frame {max(complete)}, but the clip ends at frame {length - 1}")
+    return Imported((_named(_fitting(path, mark, shape, length), manifest) for mark in marks), complete)
+
+
+def training_masks(path: str | Path, category: str | None = None) -> Iterator[np.ndarray]:
+    """A boolean mask for each object in each image. `category` picks a class, or one object by its name or id."""
+    path, count, seen = Path(path), 0, set()
+    manifest = Manifest.load(path if path.is_dir() else path.parent)
+    if files := documents.find(path):
+        marks = documents.read(files)
+    else:
+        folders = davis.sequences(path / "masks" if (path / "run.json").is_file() else path)
+        marks = (mark for folder in folders for mark in davis.read(dict(enumerate(list_images(folder)))))
+    for mark in (_named(mark, manifest) for mark in marks if mark.patch):
+        seen.add(mark.category)
+        if category is None or category.casefold() in (
+            str(each).casefold() for each in (mark.category, mark.name, mark.identity)
+        ):
+            if (count := count + 1) > MAX_TRAINING_MASKS:
+                raise InputError(f"{path}: it holds more than the limit of {MAX_TRAINING_MASKS} masks")
+            yield mark.patch.on(mark.shape)
+    if not count:
+        known = f" of {category!r}; its classes are {', '.join(sorted(seen))}" if seen else ""
+        raise InputError(f"{path}: it holds no outlines{known}")
+
+
+def _numbered(path: Path, marks: Iterable[Mark], names: Sequence[str]) -> Iterator[Mark]:
+    """An image is the source's frame of the same name, or else the frame of the last number in its name."""
+    frames = {name: frame for frame, name in enumerate(names)}
+    images: dict[int, str] = {}
+    for mark in marks:
+        if mark.frame is None:
+            stem = re.sub(r"_\w{3,4}\.rf\.\w+$", "", PureWindowsPath(mark.image).stem)  # Roboflow appends a hash.
+            if stem not in frames and not re.search(r"\d", stem):
+                raise InputError(f"{path}: the image {mark.image} has no frame number in its name")
+            frame = frames[stem] if stem in frames else int(re.findall(r"\d+", stem)[-1])
+            if images.setdefault(frame, mark.image) != mark.image:
+                raise InputError(f"{path}: both {images[frame]} and {mark.image} are named for frame {frame}")
+            mark = replace(mark, frame=frame)
+        yield mark
+
+
+def _identified(path: Path, marks: Iterable[Mark]) -> Iterator[Mark]:
+    """Without ids, a class is one object if it never shows twice in a frame, or several if all are in one frame."""
+    shown: dict[str, Counter[int | None]] = defaultdict(Counter)
+    crowded: set[str] = set()
+    for mark in marks:
+        if mark.identity is None and mark.name:
+            mark = replace(mark, identity=mark.name)
+        if mark.identity is None:
+            counts = shown[mark.category]
+            counts[mark.frame] += 1
+            name = mark.category if counts[mark.frame] == 1 else f"{mark.category} ({counts[mark.frame]})"
+            if counts[mark.frame] > 1:
+                crowded.add(mark.category)
+            if mark.category in crowded and len(counts) > 1:
+                raise InputError(
+                    f"{path}: a frame has several of {mark.category!r}, and nothing says which is which in the "
+                    "other frames; give each object a track id or a group id"
+                )
+            mark = replace(mark, identity=name, name=name)
+        yield mark
+
+
+def _fitting(path: Path, mark: Mark, shape: tuple[int, int], length: int) -> Mark:
+    if mark.shape != shape:
+        sizes = f"{mark.shape[1]}x{mark.shape[0]}, but the frames are {shape[1]}x{shape[0]}"
+        raise InputError(f"{path}: {mark.image} is {sizes}")
+    if mark.frame not in range(length):
+        raise InputError(f"{path}: {mark.image} is for frame {mark.frame}, but the clip ends at frame {length - 1}")
+    return mark
+
+
+def _named(mark: Mark, manifest: Manifest | None) -> Mark:
+    known = next((each for each in manifest.objects if each.id == mark.identity), None) if manifest else None
+    if known and mark.category in (known.category, "object"):
+        return replace(mark, name=mark.name or known.name, category=known.category, colour=known.colour)
+    number = "" if mark.identity is None else f" {mark.identity}"
+    return replace(mark, name=str(mark.name or mark.category + number))

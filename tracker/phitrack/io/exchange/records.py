@@ -1,0 +1,77 @@
+"""What the formats are written from and read into."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from phitrack.io.exchange import polygons
+from phitrack.io.exchange.patch import Patch
+
+
+@dataclass(frozen=True)
+class TrackedObject:
+    id: int
+    name: str
+    category: str
+    colour: str
+
+
+@dataclass(frozen=True)
+class Instance:
+    """One object in one frame. `lines` are its sub-pixel contours, where more is known than the mask."""
+
+    id: int
+    patch: Patch
+    keyframe: bool = False
+    confidence: float = 1.0
+    lines: Sequence[np.ndarray] | None = None
+
+    def polygons(self, shape: tuple[int, int]) -> list[np.ndarray]:
+        return polygons.parts(self.lines or polygons.contours(self.patch), shape)
+
+
+@dataclass(frozen=True)
+class Annotations:
+    """A run or a project, as the formats see it."""
+
+    name: str
+    shape: tuple[int, int]
+    frames: range
+    length: int
+    """The number of frames in the source, of which `frames` may be a part."""
+    objects: Mapping[int, TrackedObject]
+    instances: Callable[[int], list[Instance]]
+    """The objects that show in a frame, from back to front."""
+    images: Callable[[int, int], Iterator[np.ndarray]]
+    """The pictures of a range of frames."""
+
+    @property
+    def categories(self) -> list[str]:
+        return list(dict.fromkeys(each.category for each in self.objects.values()))
+
+
+class Page(NamedTuple):
+    """A frame on its way to a format's writer. `file` is where its picture goes, within the export."""
+
+    frame: int
+    file: str
+    instances: list[Instance]
+    image: np.ndarray | None
+
+
+@dataclass(frozen=True)
+class Mark:
+    """One object in one image, as a file gave it. An empty patch says that the object is absent."""
+
+    image: str
+    shape: tuple[int, int]
+    patch: Patch
+    category: str = "object"
+    identity: int | str | None = None
+    """What ties the marks of one object together, if the file says."""
+    name: str | None = None
+    frame: int | None = None
+    """The frame's number, if the file gives it other than in the image's name."""
+    colour: str | None = None
