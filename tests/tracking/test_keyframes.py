@@ -1,0 +1,143 @@
+import threading
+import tracemalloc
+
+import numpy as np
+import pytest
+
+from phitrack.errors import InputError
+from phitrack.geometry import Outline
+from phitrack.tracking import Result, Tracker, clips, spool
+from phitrack.tracking.fusion import fuse
+from phitrack.tracking.keyframes import ArrayClip, ClipTracker, split_labels
+
+SHAPE = (72, 120)
+Y, X = np.indices(SHAPE)
+
+
+def disc(x, y, radius=11):
+    return np.hypot(X - x, Y - y) <= radius
+
+
+def truth(frame):
+    return {1: disc(25 + 2 * (frame % 60 - 2 * max(frame % 60 - 30, 0)), 20), 2: disc(90 - frame % 60 // 2, 52)}
+
+
+def picture(frame):
+    image = np.random.default_rng(frame).normal(90, 5, (*SHAPE, 3))
+    image[truth(frame)[1]] += (120, 0, 0)
+    image[truth(frame)[2]] += (0, 0, 120)
+    return image.clip(0, 255).astype(np.uint8)
+
+
+class Clip(ArrayClip):
+    """Drawn on demand, and counting the frames that it gives."""
+
+    def __init__(self, length):
+        self.length, self.read = length, 0
+        super().__init__(self)
+
+    def __len__(self):
+        return self.length
+
+    def __getitem__(self, index):
+        self.read += 1
+        return picture(index)
+
+
+def keys(**frames):
+    return {int(name[1:]): {frame: truth(frame)[int(name[1:])] for frame in each} for name, each in frames.items()}
+
+
+def overlap(a, b):
+    return (a & b).sum() / (a | b).sum()
+
+
+def test_one_first_mask_is_a_plain_forward_pass():
+    clip, tracker = Clip(8), Tracker()
+    expected = [tracker.start(picture(0), truth(0)[1], 0), *(tracker.step(picture(n), n / 30) for n in range(1, 8))]
+    for (_, results), result in zip(ClipTracker(clip, keys(o1=[0])), expected, strict=True):
+        assert np.array_equal(results[1].mask, result.mask)
+    assert clip.read == 8
+
+
+def test_objects_are_tracked_before_between_and_after_their_own_keyframes():
+    keyframes = keys(o1=[4, 5, 12], o2=[9, 12, 16])
+    frames = list(ClipTracker(Clip(20), keyframes))
+    assert [frame.index for frame, _ in frames] == list(range(20))
+    for frame, results in frames:
+        for label, mask in truth(frame.index).items():
+            given = frame.index in keyframes[label]
+            assert results[label].status == ("keyframe" if given else "tracked")
+            assert overlap(results[label].mask, mask) >= (1 if given else 0.85)
+
+
+def test_an_object_is_absent_between_empty_keyframes_and_after_the_last():
+    keyframes = {1: keys(o1=[0, 9])[1] | {3: None, 6: np.zeros(SHAPE, bool), 11: None}}
+    statuses = "".join(results[1].status[0] for _, results in ClipTracker(Clip(14), keyframes))
+    assert statuses == "kttaaaattktaaa"
+
+
+def test_a_range_is_tracked_from_the_keyframes_within_it():
+    run = ClipTracker(Clip(20), keys(o1=[0, 7, 15]), start=5, stop=9)
+    assert [(frame.index, results[1].status[0]) for frame, results in run] == [(5, "t"), (6, "t"), (7, "k"), (8, "t")]
+
+
+@pytest.mark.parametrize("stop", [1, 3, 5, 6, 10, 12])
+def test_a_restored_run_gives_the_same_masks(stop, monkeypatch):
+    monkeypatch.setattr(clips, "HELD_BYTES", 1)
+    keyframes = keys(o1=[0, 5, 11], o2=[2, 11])
+    run, state, expected = ClipTracker(Clip(14), keyframes), None, []
+    for _, results in run:
+        expected.append([result.mask for result in results.values()])
+        if run.position == stop:
+            state = run.state()
+    resumed = ClipTracker(Clip(14), keyframes)
+    resumed.restore(state)
+    assert np.array_equal([[result.mask for result in results.values()] for _, results in resumed], expected[stop:])
+
+
+def test_memory_does_not_follow_the_distance_between_keyframes(monkeypatch):
+    monkeypatch.setattr(clips, "HELD_BYTES", 1)
+    monkeypatch.setattr(spool, "_IN_MEMORY_BYTES", 1)
+    peaks = []
+    for length in (5, 30, 120):
+        tracemalloc.start()
+        assert sum(1 for _ in ClipTracker(Clip(length), keys(o1=[0, length - 1]))) == length
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    assert peaks[2] < 1.3 * peaks[1]
+
+
+def test_cancelling_ends_a_backward_pass(monkeypatch):
+    cancel, clip = threading.Event(), Clip(500)
+    monkeypatch.setattr(clips, "HELD_BYTES", 1)
+    monkeypatch.setattr(spool.ResultStack, "push", lambda *_: cancel.set())
+    assert not list(ClipTracker(clip, keys(o1=[499]), cancel=cancel))
+    assert clip.read < 10
+
+
+def test_a_keyframe_past_the_end_is_refused():
+    with pytest.raises(InputError, match="no frame 9"):
+        list(ClipTracker(Clip(5), keys(o1=[0, 9])))
+
+
+def test_a_map_lacking_an_object_marks_it_absent_unless_it_only_brings_new_ones():
+    maps = {
+        frame: np.array([labels], np.uint8) for frame, labels in {0: [1, 0], 5: [0, 2], 7: [0, 2], 9: [0, 0]}.items()
+    }
+    shown = {label: {frame: mask.any() for frame, mask in masks.items()} for label, masks in split_labels(maps).items()}
+    assert shown == {1: {0: True, 7: False, 9: False}, 2: {0: False, 5: True, 7: True, 9: False}}
+
+
+def result(mask, certainty):
+    outline = Outline.from_mask(mask)
+    odds = Outline.from_mask(np.ones(SHAPE, bool))
+    odds = Outline(odds.window, np.pad(np.where(mask, certainty, -certainty), 2).astype(np.float32))
+    return Result(SHAPE, "tracked", outline, outline, outline, 0.8, odds=odds)
+
+
+def test_each_side_wins_where_it_is_sure():
+    body, arm, leak = disc(60, 36, 16), (abs(Y - 36) < 3) & (X > 60) & (X < 105), disc(38, 36, 10)
+    forward = result(body | arm | leak, np.where(X > 60, 6, 0.3))
+    backward = result(body, np.where(X > 60, 0.3, 6))
+    assert overlap(fuse(forward, backward, 0.5).mask, body | arm) > 0.93

@@ -1,0 +1,87 @@
+"""Reading a clip in either direction, in bounded memory."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from phitrack.errors import InputError
+
+HELD_BYTES = 96 << 20
+
+
+class ClipFrame(Protocol):
+    @property
+    def index(self) -> int: ...
+    @property
+    def time(self) -> float: ...
+    @property
+    def image(self) -> np.ndarray: ...
+
+
+class Clip(Protocol):
+    """Anything that gives a range of its frames in order, such as an opened source."""
+
+    def frames(self, start: int, stop: int | None, /) -> Iterator[ClipFrame]: ...
+
+
+@dataclass(frozen=True)
+class _ArrayFrame:
+    index: int
+    time: float
+    image: np.ndarray
+
+
+class ArrayClip:
+    """Frames that are already in memory. Without times they are 1/30 s apart."""
+
+    def __init__(self, images: Sequence[np.ndarray] | np.ndarray, times: Sequence[float] | None = None) -> None:
+        self._images = images
+        self._times = [index / 30 for index in range(len(images))] if times is None else times
+
+    def frames(self, start: int = 0, stop: int | None = None) -> Iterator[ClipFrame]:
+        for index in range(len(self._images))[start:stop]:
+            yield _ArrayFrame(index, float(self._times[index]), self._images[index])
+
+
+class TwoWayReader:
+    """Video decodes only forward, so the way back goes a stretch at a time.
+
+    The last stretch is held, which spares a short span between two keyframes a second decoding.
+    """
+
+    def __init__(self, clip: Clip) -> None:
+        self._clip = clip
+        self._held: dict[int, ClipFrame] = {}
+        self._capacity = 0
+
+    def hold(self, frame: ClipFrame) -> ClipFrame:
+        self._capacity = max(HELD_BYTES // frame.image.nbytes, 4)
+        self._held.pop(frame.index, None)
+        self._held[frame.index] = frame
+        while len(self._held) > self._capacity:
+            del self._held[next(iter(self._held))]
+        return frame
+
+    def frame(self, index: int) -> ClipFrame:
+        return self._stretch(index, index + 1)[0]
+
+    def forward(self, start: int, stop: int | None) -> Iterator[ClipFrame]:
+        while start != stop and start in self._held:
+            yield self._held[start]
+            start += 1
+        if start != stop:
+            yield from self._clip.frames(start, stop)
+
+    def backward(self, start: int, stop: int) -> Iterator[ClipFrame]:
+        while stop > start:
+            first = max(start, stop - max(self._capacity, 1))
+            yield from reversed(self._stretch(first, stop))
+            stop = first
+
+    def _stretch(self, start: int, stop: int) -> list[ClipFrame]:
+        frames = [self.hold(frame) for frame in self.forward(start, stop)]
+        if len(frames) < stop - start:
+            raise InputError(f"a keyframe lies past the end of the clip, which has no frame {stop - 1}")
+        return frames

@@ -1,0 +1,144 @@
+"""The frame loop over a clip with keyframes: forward, backward, and both ways between two of them."""
+
+from collections.abc import Iterator
+from threading import Event
+
+import numpy as np
+
+from phitrack.geometry import Outline
+from phitrack.settings import Config, load_settings
+from phitrack.shape import ShapeModel
+from phitrack.tracking.clips import ArrayClip, Clip, ClipFrame, TwoWayReader
+from phitrack.tracking.fusion import fuse
+from phitrack.tracking.inputs import Start, region_of
+from phitrack.tracking.multi import MultiTracker
+from phitrack.tracking.result import Result
+from phitrack.tracking.schedule import Keyframes, Schedule, Span, split_labels
+from phitrack.tracking.spool import ResultStack
+
+__all__ = ["ArrayClip", "ClipTracker", "split_labels"]
+
+
+class ClipTracker:
+    """Iterate over it for `(frame, {label: result})`, in frame order, with every label in every frame.
+
+    One forward pass runs through the clip. On entering a stretch that ends in a keyframe, a backward pass from that
+    keyframe is run first and stacked, and the two are fused as the forward pass advances. A backward pass depends
+    on the keyframes alone, so it is no part of the state: after `restore` it is simply run again.
+
+    Keyframes outside `start` to `stop` do not steer the tracking. Setting `cancel` ends the iteration.
+    """
+
+    def __init__(
+        self,
+        clip: Clip,
+        keyframes: Keyframes,
+        model: ShapeModel | None = None,
+        config: Config = "default",
+        start: int = 0,
+        stop: int | None = None,
+        cancel: Event | None = None,
+    ) -> None:
+        self.labels = sorted(keyframes)
+        self.position = start
+        self._stop = stop
+        self._reader = TwoWayReader(clip)
+        self._schedules = {label: Schedule(keyframes[label], start, stop) for label in self.labels}
+        self._model, self._settings = model, load_settings(config)
+        self._cancel = cancel or Event()
+        self._forward = MultiTracker(model, self._settings)
+        self._backward: dict[int, ResultStack] = {}
+
+    def state(self) -> dict[str, np.ndarray]:
+        """All that is needed to go on from `position`."""
+        return self._forward.state() | {"position": np.array(self.position)}
+
+    def restore(self, state: dict[str, np.ndarray]) -> None:
+        self.position = int(state["position"])
+        self._forward.restore({name: value for name, value in state.items() if name != "position"})
+
+    def __iter__(self) -> Iterator[tuple[ClipFrame, dict[int, Result]]]:
+        try:
+            while self.position != self._stop:
+                # No object's span changes before the next keyframe of any.
+                ahead = (schedule.next(self.position - 1) for schedule in self._schedules.values())
+                stop = min((frame + 1 for frame in ahead if frame is not None), default=self._stop)
+                spans = self._look_ahead()
+                for frame in self._reader.forward(self.position, stop):
+                    if self._cancel.is_set():
+                        return
+                    results = self._step(frame, spans)
+                    self.position += 1
+                    yield frame, results
+                if self.position != stop:
+                    return
+        finally:
+            while self._backward:
+                self._backward.popitem()[1].close()
+
+    def _look_ahead(self) -> dict[int, Span]:
+        """Run the backward passes that the next frames need, and show the forward pass where it is going."""
+        spans = {
+            label: schedule.span(self.position)
+            for label, schedule in self._schedules.items()
+            if self.position not in schedule.seeds
+        }
+        for label, (before, after) in spans.items():
+            if after is not None and before == self.position - 1:
+                self._teach(self._forward, label, after)
+        for after in sorted({span.after for span in spans.values() if span.after is not None} - set(self._backward)):
+            self._track_back(after)
+        return spans
+
+    def _track_back(self, keyframe: int) -> None:
+        """Each object that the keyframe shows is tracked back to its keyframe before."""
+        stack = self._backward[keyframe] = ResultStack(self._model)
+        trackers = MultiTracker(self._model, self._settings)
+        ends = {label: each.previous(keyframe) for label, each in self._schedules.items() if each.shows(keyframe)}
+        for label, end in ends.items():
+            if end is not None and end < keyframe - 1:
+                self._teach(trackers, label, end)
+        first = max(self.position, min(-1 if end is None else end for end in ends.values()) + 1)
+        for frame in self._reader.backward(first, keyframe + 1):
+            if self._cancel.is_set():
+                return
+            for label, end in ends.items():
+                if frame.index == end:
+                    trackers.remove(label)
+            if frame.index == keyframe:
+                trackers.step(frame.image, -frame.time, {label: self._seed(label, frame) for label in ends})
+            else:
+                stack.push(frame.index, trackers.step(frame.image, -frame.time))
+
+    def _step(self, frame: ClipFrame, spans: dict[int, Span]) -> dict[int, Result]:
+        seeds = {
+            label: self._seed(label, frame) for label, each in self._schedules.items() if frame.index in each.seeds
+        }
+        forward = self._forward.step(frame.image, frame.time, seeds)
+        if seeds:
+            self._reader.hold(frame)
+        if frame.index in self._backward:
+            self._backward.pop(frame.index).close()
+        backward = {
+            label: result for stack in self._backward.values() for label, result in stack.pop(frame.index).items()
+        }
+        results = {}
+        for label in self.labels:
+            before, after = (None, None) if label in seeds else spans[label]
+            if before is not None and after is not None:
+                results[label] = fuse(forward[label], backward[label], (frame.index - before) / (after - before))
+            else:
+                results[label] = backward.get(label) or forward.get(label) or Result.empty(frame.image.shape, "absent")
+        return results
+
+    def _seed(self, label: int, frame: ClipFrame) -> Start:
+        seed = self._schedules[label].seeds[frame.index]
+        return Outline.empty() if seed is None else seed
+
+    def _teach(self, trackers: MultiTracker, label: int, keyframe: int) -> None:
+        schedule = self._schedules[label]
+        if schedule.shows(keyframe):
+            frame = self._reader.frame(keyframe)
+            region = region_of(self._seed(label, frame), frame.image.shape)
+            if isinstance(region, Outline):  # A box does not say which pixels are the object's.
+                trackers.teach(frame.image, {label: region})
