@@ -9,7 +9,7 @@ OBJECTS = {1: TrackedObject(1, "=1+1", "<b>&", "#112233"), 7: TrackedObject(7, '
 
 
 def draw(frame):
-    """A ring with an island in its hole and a second part at the frame's edge; a box in front of it, gone in frame 2."""
+    """A ring with an island in its hole and a part at the edge; a box in front of it, gone in frame 2."""
     ring, box = np.zeros(SHAPE, np.uint8), np.zeros(SHAPE, bool)
     for radius, value in ((20, 1), (11, 0), (4, 1)):
         cv2.circle(ring, (25 + 2 * frame, 30), radius, value, -1)

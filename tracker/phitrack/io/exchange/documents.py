@@ -71,10 +71,11 @@ def _is_document(name: str) -> bool:
     return name.lower().endswith(_DOCUMENTS) and not name.startswith(".")
 
 
-def _is_known(path: Path) -> bool:
-    with path.open("rb") as file:
-        head = file.read(MAX_ANNOTATION_BYTES).replace(b"\\0", b"")
-    return any(sign in head for sign in (b'"shapes"', b'"segmentation"', b"<annotations"))
+def _looks_like_annotations(path: Path) -> bool:
+    """A folder may well hold some other JSON or XML file."""
+    _check_size(path, path.stat().st_size)
+    content = path.read_bytes()
+    return any(sign in content for sign in (b'"shapes"', b'"segmentation"', b"<annotations"))
 
 
 def _check_size(path: Path, size: int) -> None:

@@ -33,7 +33,7 @@ def write(annotations: Annotations, pages: Iterable[Page], folder: Path) -> None
             for instance in page.instances
             for part in instance.polygons(annotations.shape)
         ]
-        content = {
+        content: dict = {
             "version": "5.5.0",
             "flags": {},
             "shapes": shapes,
