@@ -80,7 +80,7 @@ def read_keyframes(
 
 def mask_files(folder: Path, names: Sequence[str] = ()) -> dict[int, Path]:
     """A folder's masks by frame number. A run's folder stands for its masks."""
-    images = _images(folder)
+    images = list_masks(folder)
     frames = {name: frame for frame, name in enumerate(names)}
     named = {frames[path.stem]: path for path in images if path.stem in frames}
     if len(named) == len(images) and not (images[0].parents[1] / "run.json").exists():
@@ -97,13 +97,13 @@ def mask_files(folder: Path, names: Sequence[str] = ()) -> dict[int, Path]:
 
 def read_masks(folder: str | Path, label: int | None = None) -> TrainingMasks:
     """A training set, in the order of its names: each file's object `label`, or all its objects as one."""
-    images = _images(Path(folder))
+    images = list_masks(Path(folder))
     if len(images) > MAX_TRAINING_MASKS:
         raise InputError(f"{folder}: {len(images)} masks is past the limit of {MAX_TRAINING_MASKS}")
     return TrainingMasks(images, label)
 
 
-def _images(folder: Path) -> list[Path]:
+def list_masks(folder: Path) -> list[Path]:
     if (folder / "run.json").is_file() and (folder / "masks").is_dir():
         folder /= "masks"
     if not (images := list_images(folder.absolute())):

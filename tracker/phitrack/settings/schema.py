@@ -1,6 +1,7 @@
 """All the settings, by section."""
 
 from phitrack.settings.heart import HeartSettings
+from phitrack.settings.outputs import OutputSettings
 from phitrack.settings.section import Section
 from phitrack.settings.tracking import (
     LossSettings,
@@ -20,3 +21,4 @@ class Settings(Section):
     region: RegionSettings = RegionSettings()
     loss: LossSettings = LossSettings()
     heart: HeartSettings = HeartSettings()
+    outputs: OutputSettings = OutputSettings()

@@ -1,0 +1,27 @@
+"""A progress bar on the terminal, and the library's warnings above it."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+
+@contextmanager
+def progress_bar(doing: str, unit: str = "frames") -> Iterator[Callable[[int, int], None]]:
+    """Gives a function to call with the work done and the work in all. Only a terminal shows the bar."""
+    if not sys.stderr.isatty():
+        yield lambda done, total: None
+        return
+    from rich import progress
+    from rich.console import Console
+
+    columns = (
+        *(progress.SpinnerColumn(finished_text=" "), "{task.description}", progress.BarColumn()),
+        *(progress.MofNCompleteColumn(), unit, progress.TimeRemainingColumn()),
+    )
+    with progress.Progress(*columns, console=Console(stderr=True), transient=True, refresh_per_second=5) as bar:
+        task = bar.add_task(doing, total=None)
+
+        def report(done: int, total: int) -> None:
+            bar.update(task, completed=done, total=total, description=doing if done < total else "Finishing")
+
+        yield report

@@ -1,0 +1,69 @@
+"""`phitrack track`"""
+
+import time
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from phitrack_apps.cli.options import Config, Force, Model, Out, Overrides, numbers
+from phitrack_apps.cli.progress import progress_bar
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(track)
+
+
+def track(
+    source: Annotated[
+        Path, typer.Argument(help="A video, a folder of frames, a TIFF stack, or a DICOM or NIfTI loop.")
+    ],
+    out: Out,
+    init: Annotated[
+        Path | None,
+        typer.Option(metavar="MASK_OR_FOLDER", help="The first frame's mask, or masks named by frame number."),
+    ] = None,
+    box: Annotated[
+        str | None, typer.Option(metavar="X,Y,W,H", help="A box round the object, in place of a mask.")
+    ] = None,
+    model: Model = None,
+    config: Config = "default",
+    overrides: Overrides = None,
+    start: Annotated[int, typer.Option(metavar="N", help="The first frame to track, counted from 0.")] = 0,
+    end: Annotated[int | None, typer.Option(metavar="N", help="The last frame to track.")] = None,
+    fps: Annotated[float | None, typer.Option(help="The frame rate of a source that has none (else 30).")] = None,
+    force: Force = False,
+    resume: Annotated[bool, typer.Option("--resume", help="Finish a run that was stopped.")] = False,
+) -> None:
+    """Track outlines through a video. Writes masks, an overlay, pose and shape for each frame, and shape models.
+
+    Switch an output off with --set outputs.NAME=false: masks, overlay, sound, table, models or plot.
+    """
+    began = time.perf_counter()
+    corners = None if box is None else numbers(box, "--box", "X,Y,W,H")
+    try:
+        with progress_bar("Tracking") as progress:
+            from phitrack import pipeline
+
+            run = pipeline.track(
+                source,
+                out,
+                init=init,
+                box=corners,
+                model=model,
+                config=config,
+                overrides=overrides,
+                start=start,
+                end=end,
+                fps=fps,
+                force=force,
+                resume=resume,
+                progress=progress,
+            )
+    except KeyboardInterrupt:
+        typer.echo("Stopped. The finished frames are kept; add --resume to the same command to go on.", err=True)
+        raise typer.Exit(130) from None
+    objects = f"{len(run.labels)} object{'s' * (len(run.labels) != 1)}"
+    typer.echo(f"{out}: {objects} in frames {run.start} to {run.stop - 1} ({time.perf_counter() - began:.1f} s)")
+    for label, frames in run.record["lost_frames"].items():
+        typer.echo(f"Object {label} is lost in {frames} of them.")

@@ -1,0 +1,158 @@
+"""`phitrack track`: check everything, then stream the frames through the tracker to the writer."""
+
+import errno
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from fractions import Fraction
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+from threadpoolctl import threadpool_limits
+
+from phitrack.errors import InputError
+from phitrack.io import Source, open_source, read_keyframes
+from phitrack.io import run as layout
+from phitrack.io.destination import check_destination, locked
+from phitrack.io.run import Run, is_run
+from phitrack.io.sound import Sound
+from phitrack.io.video import VideoSource
+from phitrack.pipeline.checkpoint import Checkpoint
+from phitrack.pipeline.job import TrackJob
+from phitrack.pipeline.overlap import ReadAhead
+from phitrack.pipeline.writer import RunWriter, versions
+from phitrack.settings import Config, load_settings
+from phitrack.shape import ShapeModel
+from phitrack.tracking.keyframes import ClipTracker, split_labels
+
+Progress = Callable[[int, int], None]
+"""Called with the number of frames that are tracked, and the number in all."""
+
+
+def track(
+    source: str | Path,
+    out: str | Path,
+    *,
+    init: str | Path | None = None,
+    box: Sequence[float] | None = None,
+    model: str | Path | None = None,
+    config: Config = "default",
+    overrides: Iterable[str] | None = None,
+    start: int = 0,
+    end: int | None = None,
+    fps: float | None = None,
+    force: bool = False,
+    resume: bool = False,
+    progress: Progress | None = None,
+) -> Run:
+    """The `track` command, with its options."""
+    init, model = (None if path is None else Path(path) for path in (init, model))
+    corners = None if box is None else tuple(map(float, box))
+    job = TrackJob(Path(source), Path(out), init, corners, model, load_settings(config, overrides), start, end, fps)
+    return run_job(job, force=force, resume=resume, progress=progress)
+
+
+def run_job(job: TrackJob, *, force: bool = False, resume: bool = False, progress: Progress | None = None) -> Run:
+    """With `resume`, go on with the same job's run. With `force`, replace any run that is not resumed."""
+    identity = job.identity()
+    with locked(job.out):
+        checkpoint = None
+        if is_run(job.out) and (resume or not force):
+            earlier = Run(job.out)
+            difference = _difference(earlier, job, identity)
+            if resume and not difference:
+                if earlier.complete:
+                    return earlier
+                checkpoint, force = Checkpoint.load(job.out / layout.UNFINISHED), True
+            elif resume and not force:
+                raise InputError(f"{job.out}: cannot be resumed, as {difference}; --force starts it again")
+            elif not (earlier.complete or difference):
+                raise InputError(
+                    f"{job.out}: holds an unfinished run; add --resume to finish it, or --force to redo it"
+                )
+        check_destination(job.out, layout.RESULTS, force, (job.source, job.init, job.model), layout.RECORD)
+        # The matrices are small: more BLAS threads would only spin, on the cores that decode and encode.
+        with open_source(job.source, job.fps) as source, threadpool_limits(1, "blas"), _disk_full_explained(job.out):
+            _stream(job, source, identity, checkpoint, progress or (lambda done, total: None))
+    return Run(job.out)
+
+
+def _stream(
+    job: TrackJob, source: Source, identity: dict[str, Any], checkpoint: Checkpoint | None, progress: Progress
+) -> None:
+    model = ShapeModel.load(job.model) if job.model else None
+    frames = range(len(source))[job.start : None if job.end is None else job.end + 1]
+    if not frames:
+        raise InputError(f"--start {job.start}: the last frame of {job.source} is {len(source) - 1}")
+    tracker = ClipTracker(
+        ReadAhead(source), _keyframes(job, source, frames), model, job.settings, frames.start, frames.stop
+    )
+    if checkpoint:
+        tracker.restore(checkpoint.tracker)
+    progress(tracker.position - frames.start, len(frames))
+    with closing(each for each in tracker) as tracked:
+        first = list(islice(tracked, 1))  # A start that fails, fails here, before earlier results are replaced.
+        with RunWriter(
+            job.out,
+            source.shape,
+            source.fps,
+            job.settings,
+            source=job.source,
+            model=model,
+            force=True,
+            details={"start": frames.start, "job": identity, "notes": source.notes},
+            sound=_sound(source, frames),
+            pixel_aspect=source.pixel_aspect if isinstance(source, VideoSource) else Fraction(1),
+            resume=checkpoint,
+        ) as writer:
+            for frame, results in chain(first, tracked):
+                writer.write(frame, results)
+                done = frame.index + 1 - frames.start
+                if done % job.settings.outputs.checkpoint_frames == 0:
+                    writer.checkpoint(tracker.state())
+                progress(done, len(frames))
+
+
+def _keyframes(job: TrackJob, source: Source, frames: range) -> Any:
+    if job.init is None:
+        return {1: {job.start: job.box}}
+    keyframes = read_keyframes(job.init, source.shape, job.start, source.names)
+    if (last := max(keyframes)) >= len(source):
+        raise InputError(
+            f"{keyframes.files[last]}: this is for frame {last}, but the last frame of {job.source} is "
+            f"{len(source) - 1} (frames are counted from 0)"
+        )
+    if not any(labels for frame, labels in keyframes.labels.items() if frame in frames):
+        raise InputError(f"{job.init}: no keyframe shows an object in frames {frames[0]} to {frames[-1]}")
+    return split_labels(keyframes, keyframes.labels)
+
+
+def _sound(source: Source, frames: range) -> Sound | None:
+    if not isinstance(source, VideoSource) or source.retimed:
+        return None
+    start, stop = source.time(frames[0]), source.time(frames[-1]) + 1 / source.fps
+    return Sound(source.path, source.start_time + start, source.start_time + stop)
+
+
+def _difference(earlier: Run, job: TrackJob, identity: dict[str, Any]) -> str | None:
+    """Why an earlier run is not this job's, if it is not."""
+    for name, value in identity.items():
+        if earlier.record.get("job", {}).get(name) != value:
+            return f"it was started with another {name if name == 'source' else '--' + name}"
+    for section, values in job.settings.model_dump(mode="json").items():
+        if earlier.settings.get(section) != values:
+            return f"it was started with other {section} settings"
+    if not earlier.complete and earlier.record["versions"]["phitrack"] != versions()["phitrack"]:
+        return "it was started by another version of phitrack"
+    return None
+
+
+@contextmanager
+def _disk_full_explained(out: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise
+        advice = f"{error.strerror}; the finished frames are kept, so make room and add --resume"
+        raise OSError(error.errno, advice, str(out)) from error

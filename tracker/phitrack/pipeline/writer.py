@@ -1,0 +1,230 @@
+"""Writing a run's folder, a frame at a time."""
+
+import os
+import shutil
+import sys
+from collections.abc import Mapping
+from contextlib import ExitStack, suppress
+from dataclasses import replace
+from fractions import Fraction
+from functools import partial
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, Self
+
+import av
+import cv2
+import numba
+import numpy as np
+
+from phitrack.errors import InputError
+from phitrack.io import run as layout
+from phitrack.io import write_labels
+from phitrack.io.destination import check_destination, replacing, write_json
+from phitrack.io.overlay import draw_overlay
+from phitrack.io.plot import ShapePlot
+from phitrack.io.rows import Row, as_line, header
+from phitrack.io.sound import Sound
+from phitrack.io.video_writer import VideoWriter, join_videos
+from phitrack.pipeline.basis import final_rows, learn_models
+from phitrack.pipeline.checkpoint import Checkpoint
+from phitrack.pipeline.overlap import WriteBehind, queue_length
+from phitrack.pipeline.spool import pack, read_spool
+from phitrack.settings import Settings
+from phitrack.shape import ShapeModel
+from phitrack.tracking import Result, label_map
+from phitrack.tracking.clips import ClipFrame
+
+
+class RunWriter:
+    """Writes what `phitrack track` writes, on a thread of its own. Use it in a `with` block.
+
+    Leaving the block normally completes the run. After an error or a kill, the frames written so far are kept and
+    `run.json` says that the run is incomplete.
+
+    Rows that were tracked with `model` keep their λ. The others are fitted again at the end: to `models[label]` if
+    the caller has set it, and otherwise to a model learnt from the run. `details` are added to `run.json`.
+    """
+
+    def __init__(
+        self,
+        out: str | Path,
+        shape: tuple[int, ...],
+        fps: float,
+        settings: Settings,
+        *,
+        source: str | Path,
+        model: ShapeModel | None = None,
+        force: bool = False,
+        details: Mapping[str, Any] | None = None,
+        sound: Sound | None = None,
+        pixel_aspect: Fraction = Fraction(1),
+        resume: Checkpoint | None = None,
+    ) -> None:
+        self.out, self.models = Path(out), dict[int, ShapeModel]()
+        self._shape, self._fps, self._wanted = shape[:2], fps, settings.outputs
+        self._model, self._sound, self._pixel_aspect = model, sound, pixel_aspect
+        self._work = self.out / layout.UNFINISHED
+        self._done = replace(resume, tracker={}) if resume else Checkpoint()
+        self._video: VideoWriter | None = None
+        self.record = _new_record(self.out, source, shape, fps, settings) | dict(details or {})
+        earlier = [] if resume else check_destination(self.out, layout.RESULTS, force, marker=layout.RECORD)
+        self._claim(earlier)
+        with ExitStack() as files:
+            self._spool = files.enter_context((self._work / "rows.spool").open("ab"))
+            if self._spool.tell() < self._done.spool_bytes:
+                raise InputError(f"{self._work}: files are missing from it; start again with --force")
+            self._spool.truncate(self._done.spool_bytes)
+            self._spool.seek(0, os.SEEK_END)
+            self._modes = len(model.modes) if model else 0
+            self._table = files.enter_context(_open_table(self.out if self._wanted.table else None, self._modes))
+            self._table.writelines(as_line(row, self._modes) for row, _ in read_spool(Path(self._spool.name)))
+            files.callback(self._end_piece)
+            self._queue = WriteBehind(queue_length(shape))
+            files.callback(self._queue.close)
+            self._files = files.pop_all()
+
+    def write(self, frame: ClipFrame, results: Mapping[int, Result]) -> None:
+        """Add the next frame. Its image must not change afterwards."""
+        self._queue.submit(partial(self._write, frame, dict(results)))
+
+    def checkpoint(self, tracker: dict[str, np.ndarray]) -> None:
+        """Make it possible to resume after the last frame written, from this state of the tracker."""
+        self._queue.submit(partial(self._checkpoint, tracker))
+
+    def close(self) -> None:
+        """Complete the run."""
+        self._files.close()
+        self._join_overlay()
+        if self._done.lost:
+            self._write_shapes()
+        self._write_record(complete=True)
+        shutil.rmtree(self._work)
+
+    def abandon(self) -> None:
+        """Keep what is finished, and leave the run incomplete."""
+        with suppress(OSError, av.FFmpegError):  # The disk may be full, and the first error is the one to report.
+            self._files.close()
+            self._write_record(complete=False)
+            self._join_overlay()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, error: type[BaseException] | None, *_: object) -> None:
+        self.abandon() if error else self.close()
+
+    def _claim(self, earlier: list[Path]) -> None:
+        """In this order, a kill at any point leaves a folder that says it is incomplete and can be resumed."""
+        self._work.mkdir(parents=True, exist_ok=True)
+        for path in earlier:
+            if path.parent == self._work:
+                path.unlink()
+        self._write_record(complete=False)
+        for path in earlier:
+            if path.name != layout.RECORD:
+                path.unlink(missing_ok=True)
+        if self._wanted.masks:
+            (self.out / layout.MASKS).mkdir(exist_ok=True)
+
+    def _write(self, frame: ClipFrame, results: dict[int, Result]) -> None:
+        if self._wanted.masks:
+            with replacing(self.out / layout.MASKS / f"{frame.index:05}.png") as draft:
+                write_labels(draft, label_map(results, self._shape))
+        if self._wanted.overlay:
+            outlines = {label: result.outline for label, result in results.items()}
+            picture = draw_overlay(frame.image, outlines, [result.projection for result in results.values()])
+            (self._video or self._start_piece(frame)).write(picture, frame.time)
+        for label, result in sorted(results.items()):
+            final = self._model is not None and result.model is self._model
+            row = _row(frame, label, result, final)
+            self._spool.write(pack(row, None if final else result.outline))
+            self._table.write(as_line(row, self._modes))
+            self._done.lost[str(label)] = self._done.lost.get(str(label), 0) + (result.status == "lost")
+        self._table.flush()
+        if not self._done.frames:
+            self.record["start"] = frame.index
+        self._done.frames += 1
+
+    def _start_piece(self, frame: ClipFrame) -> VideoWriter:
+        """The overlay is written in pieces, one for each checkpoint, so that a resumed run only adds to it."""
+        name = f"overlay-{frame.index:05}.mp4"
+        self._video = VideoWriter(self._work / name, self._shape, self._fps, pixel_aspect=self._pixel_aspect)
+        self._done.overlays.append((name, frame.time))
+        return self._video
+
+    def _end_piece(self) -> None:
+        video, self._video = self._video, None
+        if video:
+            video.close()
+
+    def _checkpoint(self, tracker: dict[str, np.ndarray]) -> None:
+        self._end_piece()
+        self._spool.flush()
+        replace(self._done, spool_bytes=self._spool.tell(), tracker=tracker).save(self._work)
+        self._write_record(complete=False)
+
+    def _join_overlay(self) -> None:
+        if pieces := [(self._work / name, time) for name, time in self._done.overlays]:
+            sound = self._sound if self._wanted.sound else None
+            with replacing(self.out / layout.OVERLAY) as draft:
+                join_videos(pieces, draft, sound)
+
+    def _write_shapes(self) -> None:
+        """The models, and the table and the plot in their basis."""
+        wanted, spool = self._wanted, Path(self._spool.name)
+        if not (wanted.models or wanted.table or wanted.plot):
+            return
+        models = (dict.fromkeys(map(int, self._done.lost), self._model) if self._model else {}) | self.models
+        models |= learn_models(spool, models)
+        for label, model in models.items() if wanted.models else ():
+            (self.out / layout.MODELS).mkdir(exist_ok=True)
+            model.save(self.out / layout.MODELS / f"{label}.npz")
+        modes, plot = max((len(model.modes) for model in models.values()), default=0), ShapePlot()
+        with _open_table(self._work if wanted.table else None, modes) as table:
+            for row in final_rows(spool, models) if wanted.table or wanted.plot else ():
+                table.write(as_line(row, modes))
+                plot.add(row)
+        if wanted.table:
+            (self._work / layout.TABLE).replace(self.out / layout.TABLE)
+        if wanted.plot:
+            plot.save(self.out / layout.PLOT)
+
+    def _write_record(self, complete: bool) -> None:
+        self.record |= {"complete": complete, "frames": self._done.frames, "objects": sorted(map(int, self._done.lost))}
+        self.record["lost_frames"] = {label: count for label, count in self._done.lost.items() if count}
+        write_json(self.out / layout.RECORD, self.record)
+
+
+def _open_table(folder: Path | None, modes: int) -> Any:
+    table = (folder / layout.TABLE if folder else Path(os.devnull)).open("w", encoding="utf-8")
+    table.write(",".join(header(modes)) + "\n")
+    return table
+
+
+def _row(frame: ClipFrame, label: int, result: Result, final: bool) -> Row:
+    pose = None if result.outline.is_empty else result.pose
+    coefficients = np.asarray(result.coefficients if final and pose else (), float)
+    measures = result.confidence, result.hidden, result.area
+    return Row(frame.index, frame.time, label, result.status, *measures, pose, coefficients)
+
+
+def versions() -> dict[str, str]:
+    libraries = {module.__name__: module.__version__ for module in (np, numba, cv2, av)}
+    return {"phitrack": version("phitrack"), "python": sys.version.split()[0], **libraries}
+
+
+def _new_record(
+    out: Path, source: str | Path, shape: tuple[int, ...], fps: float, settings: Settings
+) -> dict[str, Any]:
+    """A source that is not a `Path`, such as a camera's name, is only text."""
+    places = {"source": str(source)}
+    if isinstance(source, Path):
+        places["source"] = str(source.resolve())
+        with suppress(ValueError):  # On Windows, there is no way from one drive to another.
+            places["source_from_run"] = Path(os.path.relpath(source.resolve(), out.resolve())).as_posix()
+    return {
+        **{"format": layout.FORMAT, "format_version": layout.FORMAT_VERSION, "complete": False, **places},
+        **{"width": shape[1], "height": shape[0], "fps": fps, "start": 0, "frames": 0, "objects": []},
+        **{"versions": versions(), "settings": settings.model_dump(mode="json")},
+    }
