@@ -1,5 +1,6 @@
 """All the settings, by section."""
 
+from phitrack.settings.features import FeatureSettings
 from phitrack.settings.heart import HeartSettings
 from phitrack.settings.outputs import OutputSettings
 from phitrack.settings.section import Section
@@ -20,5 +21,6 @@ class Settings(Section):
     motion: MotionSettings = MotionSettings()
     region: RegionSettings = RegionSettings()
     loss: LossSettings = LossSettings()
+    features: FeatureSettings = FeatureSettings()
     heart: HeartSettings = HeartSettings()
     outputs: OutputSettings = OutputSettings()

@@ -18,6 +18,10 @@ def terms_for(settings: Settings) -> list[Term]:
         terms.append({"histogram": Histograms, "gaussian": Gaussians}[settings.region.density](settings.region))
     if settings.region.local:
         terms.append(LocalDensities(settings.region))
+    if settings.features.weight:
+        from phitrack.terms.features import Features  # Loads ONNX Runtime.
+
+        terms.append(Features(settings.features, settings.window.denoise))
     if settings.heart.pool:
         terms.append(BloodPool(settings.heart))
     if settings.heart.wall:

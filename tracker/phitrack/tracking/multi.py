@@ -42,6 +42,10 @@ class MultiTracker:
         for label, mask in masks.items():
             self._tracker(label).teach(frame, mask)
 
+    def adopt(self, label: int, tracker: Tracker) -> None:
+        """Take over a tracker that was started elsewhere."""
+        self.trackers[label], self._present[label] = tracker, True
+
     def remove(self, label: int) -> None:
         self.trackers.pop(label, None)
         self._present.pop(label, None)

@@ -14,8 +14,8 @@ from phitrack.shape import ShapeModel
 from phitrack.shape.online import first_model, updated_model
 from phitrack.solver import Prior, minimise
 from phitrack.terms import Evidence, Term, View, combined, terms_for
-from phitrack.terms.images import window_image
-from phitrack.tracking.inputs import Start, eight_bit, region_of
+from phitrack.terms.images import eight_bit, window_image
+from phitrack.tracking.inputs import Start, region_of
 from phitrack.tracking.result import Result
 
 DEFAULT_INTERVAL = 1 / 30
