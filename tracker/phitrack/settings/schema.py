@@ -3,6 +3,7 @@
 from phitrack.settings.features import FeatureSettings
 from phitrack.settings.heart import HeartSettings
 from phitrack.settings.outputs import OutputSettings
+from phitrack.settings.papers import ChanVeseSettings, EdgeSettings, SegmentSettings, TextureSettings
 from phitrack.settings.section import Section
 from phitrack.settings.tracking import (
     LossSettings,
@@ -20,6 +21,10 @@ class Settings(Section):
     prior: PriorSettings = PriorSettings()
     motion: MotionSettings = MotionSettings()
     region: RegionSettings = RegionSettings()
+    edges: EdgeSettings = EdgeSettings()
+    chan_vese: ChanVeseSettings = ChanVeseSettings()
+    texture: TextureSettings = TextureSettings()
+    segment: SegmentSettings = SegmentSettings()
     loss: LossSettings = LossSettings()
     features: FeatureSettings = FeatureSettings()
     heart: HeartSettings = HeartSettings()

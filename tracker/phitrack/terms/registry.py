@@ -3,9 +3,12 @@
 from phitrack.settings import Settings
 from phitrack.terms.base import Term
 from phitrack.terms.boundary import Boundary
+from phitrack.terms.chan_vese import ChanVese
+from phitrack.terms.edges import Edges
 from phitrack.terms.local import LocalDensities
 from phitrack.terms.pool import BloodPool
 from phitrack.terms.region import Gaussians, Histograms
+from phitrack.terms.texture import Texture
 from phitrack.terms.wall import WallProfile
 
 
@@ -26,4 +29,10 @@ def terms_for(settings: Settings) -> list[Term]:
         terms.append(BloodPool(settings.heart))
     if settings.heart.wall:
         terms.append(WallProfile(settings.heart))
+    if settings.edges.weight:
+        terms.append(Edges(settings.edges))
+    if settings.chan_vese.weight:
+        terms.append(ChanVese(settings.chan_vese, settings.region))
+    if settings.texture.weight:
+        terms.append(Texture(settings.texture, settings.region))
     return terms

@@ -1,0 +1,84 @@
+"""From an image file, through `segment`, to a folder of results."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from importlib.metadata import version
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from phitrack.errors import InputError
+from phitrack.geometry import Outline, Window
+from phitrack.io import read_image
+from phitrack.io.destination import check_destination, prepare_destination, replacing, write_json
+from phitrack.io.masks import write_labels
+from phitrack.io.overlay import PROJECTION, canvas_of, colour_of, draw_contours, draw_overlay
+from phitrack.segmentation import Segmentation, Stage, segment
+from phitrack.settings import Config, Settings, load_settings
+from phitrack.shape import ShapeModel
+
+FORMAT_VERSION = 1
+RECORD = "segment.json"
+FILES = ("mask.png", "overlay.png", "evolution.png", RECORD)
+_PANELS = 6
+_PANEL_PIXELS = 240**2
+
+
+def segment_file(
+    image: Path,
+    out: Path,
+    box: Sequence[float],
+    *,
+    model: Path | None = None,
+    config: Config = "default",
+    overrides: Sequence[str] | None = None,
+    evolution: bool = False,
+    force: bool = False,
+) -> Segmentation:
+    """All that `phitrack segment` does. mask.png is written last, so results that have it are complete."""
+    settings = load_settings(config, overrides or ())
+    destination = (out, FILES, force, (image, model), RECORD)
+    check_destination(*destination)
+    pixels = read_image(image)
+    result = segment(pixels, box, ShapeModel.load(model) if model else None, settings, evolution=evolution)
+    if not result.mask.any():
+        raise InputError(f"{image}: nothing in the box stands out from its surroundings")
+    prepare_destination(*destination)
+    _write(out, pixels, box, result, settings)
+    return result
+
+
+def _write(out: Path, image: np.ndarray, box: Sequence[float], result: Segmentation, settings: Settings) -> None:
+    record = {
+        "format_version": FORMAT_VERSION,
+        "phitrack": version("phitrack"),
+        "box": list(box),
+        "area_px": round(result.outline.area, 1),
+        "pose": asdict(result.pose),
+        "coefficients": result.coefficients.round(4).tolist(),
+        "settings": settings.model_dump(mode="json"),
+    }
+    write_json(out / RECORD, record)
+    overlay = draw_overlay(image, {1: result.outline}, filter(None, [result.projection]))
+    Image.fromarray(overlay).save(out / "overlay.png", compress_level=1)
+    if result.evolution:
+        Image.fromarray(evolution_strip(image, result.evolution)).save(out / "evolution.png")
+    with replacing(out / "mask.png") as draft:
+        write_labels(draft, result.mask)
+
+
+def evolution_strip(image: np.ndarray, stages: Sequence[Stage]) -> np.ndarray:
+    """Up to six stages side by side, from the box to the result, each enlarged round the box."""
+    window = Window.around(stages[0].outline.box, 0.1, _PANEL_PIXELS, image.shape, finest=0)
+    chosen = np.unique(np.linspace(0, len(stages) - 1, _PANELS).round().astype(int))
+    return np.hstack([panel(image, window, *stages[index]) for index in chosen])
+
+
+def panel(image: np.ndarray, window: Window, outline: Outline, projection: Outline | None = None) -> np.ndarray:
+    """The image on a window, with a contour over its projection."""
+    canvas = canvas_of(window.crop(image))
+    if projection:
+        draw_contours(canvas, map(window.to_grid, projection.contours()), PROJECTION)
+    draw_contours(canvas, map(window.to_grid, outline.contours()), colour_of(1), 2)
+    return canvas

@@ -1,0 +1,117 @@
+"""A box and its surroundings on a small grid, with what can be said of them before any outline is known."""
+
+import math
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from phitrack.geometry import Box, Window
+from phitrack.segmentation.paths import barrier_distance, spread
+from phitrack.terms.images import window_image
+
+SIDE = 96
+"""The box's mean side, in grid pixels."""
+MARGIN = 0.2
+_CHROMA = 2.0  # shading changes lightness far more than hue
+_WHITENING = 0.3
+_TEXTURE = 0.22
+_MOTION = 0.7
+_REACH = 15.0  # how far `smooth` carries a value where there is no edge, in grid pixels
+_EDGE = 2.0  # the step that stops it, in mean steps
+_ROOM = 2
+_OPEN_BARRIER = 0.4
+
+
+def blur(values: np.ndarray, sigma: float) -> np.ndarray:
+    return cv2.GaussianBlur(values.astype(np.float32, copy=False), (0, 0), sigma)
+
+
+class Patch:
+    def __init__(self, image: np.ndarray, box: Box, following: np.ndarray | None = None, denoise: bool = True) -> None:
+        x, y, width, height = box
+        self.window = Window.around(box, MARGIN, math.inf, image.shape, finest=math.sqrt(width * height) / SIDE)
+        left, top = self.window.to_grid(np.array([x, y]) - 0.5).tolist()
+        self.box = (left, top, width / self.window.step, height / self.window.step)
+        """In grid points, from edge to edge."""
+        self.u = (np.arange(self.window.width, dtype=np.float32)[None] - left) / self.box[2]
+        self.v = (np.arange(self.window.height, dtype=np.float32)[:, None] - top) / self.box[3]
+        self.depth = np.minimum(np.minimum(self.u, 1 - self.u), np.minimum(self.v, 1 - self.v))
+        """How far inside the box each pixel is, as a share of its side."""
+        self.boxed = self.depth > 0
+
+        picture = window_image(image, self.window, denoise)
+        lab = cv2.cvtColor(picture, cv2.COLOR_RGB2LAB) * np.array([1, _CHROMA, _CHROMA], np.float32)
+        self.colour = _standardised(lab)
+        self.motion = self.colour[..., :0] if following is None else self._own_motion(image, following, denoise)
+        self.features = np.dstack((self.colour, _TEXTURE * _roughness(lab[..., 0]), _MOTION * self.motion))
+
+    @cached_property
+    def barrier(self) -> np.ndarray:
+        """How hard each pixel is to reach from the background: 0 there, and 1 on average in the box."""
+        distance = barrier_distance(cv2.medianBlur(self.colour, 3), self.background)
+        return distance / (distance[self.boxed].mean() + 1e-3)
+
+    @cached_property
+    def reachable(self) -> np.ndarray:
+        """From 1 where no edge parts a pixel from the background, to 0."""
+        return np.exp(-((self.barrier / _OPEN_BARRIER) ** 2))
+
+    @cached_property
+    def background(self) -> np.ndarray:
+        """What lies outside the box, or the picture's own rim where the box leaves little else."""
+        left, top, width, height = self.box
+        room = np.array([left, top, self.window.width - left - width, self.window.height - top - height]) > _ROOM
+        # Where the box meets the picture's edge, the object may well be cut by it.
+        beyond = (self.u < 0) & room[0] | (self.v < 0) & room[1] | (self.u > 1) & room[2] | (self.v > 1) & room[3]
+        if room.sum() < 3:
+            beyond[[0, -1]] = beyond[:, [0, -1]] = True
+        return beyond
+
+    def smooth(self, values: np.ndarray) -> np.ndarray:
+        """Average within regions, but not across edges of colour or motion."""
+        return spread(values.astype(np.float32), *self._links)
+
+    @cached_property
+    def _links(self) -> list[np.ndarray]:
+        guide = blur(np.dstack((self.colour, 0.5 * self.motion)), 0.6)
+        steps = [np.linalg.norm(guide - np.roll(guide, -1, axis), axis=2) for axis in (1, 0)]
+        busy = (steps[0] + steps[1]) / 2 + 1e-4
+        # An edge counts for less amid texture.
+        usual = busy.mean() * (blur(busy / busy.mean(), 4) + 0.1) ** 0.3
+        return [np.exp(-1 / _REACH - (step / (_EDGE * usual)) ** 1.5) for step in steps]
+
+    def _own_motion(self, image: np.ndarray, following: np.ndarray, denoise: bool) -> np.ndarray:
+        """The flow that the background's affine motion does not explain; a length of 1 is clearly moving."""
+        fine = self.window.divided(2)
+        before, after = (
+            cv2.cvtColor(window_image(frame, fine, denoise), cv2.COLOR_RGB2GRAY) for frame in (image, following)
+        )
+        if min(fine.shape) < 32:  # too narrow for the flow's patches
+            return self.colour[..., :0]
+        estimator = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM)
+        estimator.setFinestScale(0)
+        flow = fine.resample(estimator.calc(before, after, None), self.window) / 2  # type: ignore[call-overload]
+        places = np.dstack(np.broadcast_arrays(self.u, self.v, np.float32(1)))
+        at, seen = places[self.background][::5], flow[self.background][::5]
+        weights = np.ones((len(at), 1), np.float32)
+        for _ in range(6):
+            affine = np.linalg.lstsq(at * weights, seen * weights)[0]
+            weights = (np.linalg.norm(seen - at @ affine, axis=1, keepdims=True) + 0.02) ** -0.5
+        own = flow - places @ affine
+        speed = np.linalg.norm(own, axis=2)
+        clear = np.percentile(speed[self.boxed], 80) + 2 * np.median(speed[self.background]) + 0.06
+        return (2 * own / (speed + clear)[..., None]).astype(np.float32)
+
+
+def _standardised(lab: np.ndarray) -> np.ndarray:
+    """Colours with a total variance of one, partly whitened so that faint differences of hue count."""
+    pixels = lab.reshape(-1, 3) - np.array(cv2.mean(lab)[:3], np.float32)
+    variances, axes = np.linalg.eigh(pixels.T @ pixels / len(pixels))
+    gains = (variances + 9) ** (-_WHITENING / 2)
+    return (pixels @ (axes * gains / np.sqrt((variances + 1) @ gains**2))).reshape(lab.shape)
+
+
+def _roughness(lightness: np.ndarray) -> np.ndarray:
+    rough = np.log1p(cv2.medianBlur(blur(np.abs(lightness - blur(lightness, 1)), 1), 5))
+    return (rough - rough.mean()) / (rough.std() + 0.05)

@@ -1,0 +1,49 @@
+"""Settings of the papers' further data terms, each off until it is given a weight, and of `segment`."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from phitrack.settings.section import Section
+
+
+class EdgeSettings(Section):
+    """The geodesic active contour term."""
+
+    weight: float = Field(default=0.0, ge=0, le=1000)
+    """How strongly edges of the smoothed image lower g, the cost of a unit of contour."""
+    sigma: float = Field(default=1.0, gt=0, le=20)
+    """The smoothing of the image before its gradient is taken."""
+    balloon: float = Field(default=0.0, ge=-100, le=100)
+    """A force, times g, that inflates the contour, or deflates it if negative."""
+
+
+class ChanVeseSettings(Section):
+    """The Chan-Vese region term."""
+
+    weight: float = Field(default=0.0, ge=0, le=100)
+    """β: the force on a pixel that has exactly the object's mean colour."""
+    inside: float = Field(default=1.0, ge=0, le=100)
+    """λ₁, the weight of (I − c₁)²."""
+    outside: float = Field(default=1.0, ge=0, le=100)
+    """λ₂, the weight of (I − c₂)²."""
+
+
+class TextureSettings(Section):
+    """The texture term."""
+
+    weight: float = Field(default=0.0, ge=0, le=100)
+    """The weight of the four features' densities."""
+    time: float = Field(default=400.0, ge=0, le=10_000)
+    """How long the features diffuse. Coarser textures need longer."""
+
+
+class SegmentSettings(Section):
+    """Finding the object in a box, in a still image or at the start of a track."""
+
+    start: Literal["search", "box"] = "search"
+    """Where the contour starts: at what a search of the box finds, or on the box itself, as in the papers."""
+    weight: float = Field(default=1.0, ge=0, le=100)
+    """The weight of the search's estimate, as a further data term."""
+    size: int = Field(default=220, ge=24, le=2048)
+    """The contour is solved on about size × size pixels."""
