@@ -13,7 +13,7 @@ def find_beats(curve: np.ndarray, cyclic: bool) -> list[tuple[int, int]]:
     extremes = [(int(curve.argmax()), int(curve.argmin()))]
     if cyclic:
         return extremes
-    falls = [(start, end) for start, end in pairwise(_turns(curve)) if curve[start] > curve[end]]
+    falls = [(start, end) for start, end in pairwise(turns(curve)) if curve[start] > curve[end]]
     largest = max((curve[start] - curve[end] for start, end in falls), default=0)
     whole = [
         (start, end)
@@ -30,24 +30,25 @@ def peak_rates(curve: np.ndarray, times: np.ndarray, cyclic: bool) -> tuple[floa
         slopes = np.gradient(np.r_[curve[-1], curve, curve[0]], np.r_[-step, times, times[-1] + step])[1:-1]
         return float(-slopes.min()), float(slopes.max())
     slopes = np.gradient(curve, times)
-    falls, rises = [], []
-    for start, end in pairwise(_turns(curve)):
+    falls: list[float] = []
+    rises: list[float] = []
+    for start, end in pairwise(turns(curve)):
         steepest = float(np.max(slopes[start : end + 1] * np.sign(curve[end] - curve[start])))
         (rises if curve[end] > curve[start] else falls).append(steepest)
     return (float(np.mean(falls)) if falls else None), (float(np.mean(rises)) if rises else None)
 
 
-def _turns(curve: np.ndarray) -> list[int]:
+def turns(curve: np.ndarray) -> list[int]:
     """The alternating peaks and troughs, ripples aside."""
     swing = SWING * np.ptp(curve)
-    turns: list[int] = []
+    found: list[int] = []
     peak = trough = way = 0
     for index, value in enumerate(curve):
         peak, trough = (index if value > curve[peak] else peak), (index if value < curve[trough] else trough)
         if way >= 0 and curve[peak] - value > swing:
-            turns.append(peak)
+            found.append(peak)
             way, trough = -1, index
         elif way <= 0 and value - curve[trough] > swing:
-            turns.append(trough)
+            found.append(trough)
             way, peak = 1, index
-    return [*turns, peak if way > 0 else trough] if turns else []
+    return [*found, peak if way > 0 else trough] if found else []

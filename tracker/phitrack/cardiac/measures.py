@@ -1,69 +1,18 @@
 """From contours to the ventricle's measures. Pure and quick, so that an editor can call it on every change."""
 
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import asdict, dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from phitrack.cardiac.beats import find_beats, peak_rates
 from phitrack.cardiac.gauges import Contours, Place, gauge_for
+from phitrack.cardiac.record import Beat, Measures
 from phitrack.geometry import Outline
 from phitrack.geometry.long_axis import area, is_elongated
 from phitrack.io.medical.study import Plane, Study
 
 MYOCARDIUM_G_PER_ML = 1.05
-
-
-@dataclass(frozen=True)
-class Beat:
-    ed_phase: int
-    es_phase: int
-    edv_ml: float | None
-    esv_ml: float | None
-    ef_percent: float | None
-
-
-@dataclass(frozen=True)
-class Measures:
-    """None stands for what this study cannot give, and `notes` says why. Several beats are averaged."""
-
-    view: Plane = "short-axis"
-    method: str | None = None
-    ed_phase: int = 0
-    es_phase: int = 0
-    edv_ml: float | None = None
-    esv_ml: float | None = None
-    stroke_volume_ml: float | None = None
-    ef_percent: float | None = None
-    heart_rate_bpm: float | None = None
-    cardiac_output_l_per_min: float | None = None
-    peak_ejection_rate_ml_per_s: float | None = None
-    peak_filling_rate_ml_per_s: float | None = None
-    mass_g: float | None = None
-    wall_thickness_ed_mm: float | None = None
-    wall_thickness_es_mm: float | None = None
-    fac_percent: float | None = None
-    strain_from_contour_length_percent: float | None = None
-    edv_area_length_ml: float | None = None
-    esv_area_length_ml: float | None = None
-    ef_area_length_percent: float | None = None
-    body_surface_m2: float | None = None
-    edv_index_ml_per_m2: float | None = None
-    esv_index_ml_per_m2: float | None = None
-    stroke_volume_index_ml_per_m2: float | None = None
-    cardiac_index_l_per_min_per_m2: float | None = None
-    mass_index_g_per_m2: float | None = None
-    volumes_ml: list[float] | None = None
-    areas_px: list[float] | None = None  # summed over the slices
-    beats: tuple[Beat, ...] = ()
-    notes: tuple[str, ...] = ()
-
-    def scalars(self) -> dict[str, float | str | None]:
-        """The measures that fit one row of a table."""
-        return {name: value for name, value in asdict(self).items() if name not in SERIES}
-
-
-SERIES = ("volumes_ml", "areas_px", "beats", "notes")
 
 
 def measure(
@@ -100,7 +49,6 @@ def measure(
         return float(volume) / 1000 if millilitres and volume is not None else None
 
     edv, esv = curve[diastoles].mean(), curve[systoles].mean()
-    stroke, rate = in_ml(edv - esv), _heart_rate(study, diastoles)
     ejection, filling = (None, None) if study.times is None else peak_rates(curve, study.times, study.cyclic)
     muscle = in_ml(ends(lambda phase: gauge.muscle(inner, outer, phase))[0])
     thickness = ends(lambda phase: gauge.thickness(inner, outer, phase) if study.spacing_mm else None)
@@ -117,10 +65,8 @@ def measure(
         es_phase=systoles[0],
         edv_ml=in_ml(edv),
         esv_ml=in_ml(esv),
-        stroke_volume_ml=stroke,
         ef_percent=fall_percent(edv, esv) if gauge.method else None,
-        heart_rate_bpm=rate,
-        cardiac_output_l_per_min=stroke * rate / 1000 if stroke is not None and rate else None,
+        heart_rate_bpm=_heart_rate(study, diastoles),
         peak_ejection_rate_ml_per_s=in_ml(ejection),
         peak_filling_rate_ml_per_s=in_ml(filling),
         mass_g=None if muscle is None else muscle * MYOCARDIUM_G_PER_ML,
@@ -141,7 +87,7 @@ def measure(
         ),
         notes=tuple(notes),
     )
-    return _indexed(measures, study)
+    return with_derived(measures, study)
 
 
 def contours_of(study: Study, outlines: Mapping[Place, Outline]) -> Contours:
@@ -171,21 +117,26 @@ def _heart_rate(study: Study, diastoles: list[int]) -> float | None:
     return study.heart_rate_bpm
 
 
-def _indexed(measures: Measures, study: Study) -> Measures:
-    if not (study.height_m and study.weight_kg):
-        return measures
-    surface = float(np.sqrt(100 * study.height_m * study.weight_kg / 3600))  # Mosteller
+def with_derived(measures: Measures, study: Study) -> Measures:
+    """With what follows from the two volumes: the stroke, the output, and all that is indexed to body surface."""
+    edv, esv, rate = measures.edv_ml, measures.esv_ml, measures.heart_rate_bpm
+    stroke = None if edv is None or esv is None else edv - esv
+    output = stroke * rate / 1000 if stroke is not None and rate else None
+    height, weight = study.height_m, study.weight_kg
+    surface = float(np.sqrt(100 * height * weight / 3600)) if height and weight else None  # Mosteller
 
     def index(value: float | None) -> float | None:
-        return None if value is None else value / surface
+        return None if value is None or surface is None else value / surface
 
     return replace(
         measures,
+        stroke_volume_ml=stroke,
+        cardiac_output_l_per_min=output,
         body_surface_m2=surface,
-        edv_index_ml_per_m2=index(measures.edv_ml),
-        esv_index_ml_per_m2=index(measures.esv_ml),
-        stroke_volume_index_ml_per_m2=index(measures.stroke_volume_ml),
-        cardiac_index_l_per_min_per_m2=index(measures.cardiac_output_l_per_min),
+        edv_index_ml_per_m2=index(edv),
+        esv_index_ml_per_m2=index(esv),
+        stroke_volume_index_ml_per_m2=index(stroke),
+        cardiac_index_l_per_min_per_m2=index(output),
         mass_index_g_per_m2=index(measures.mass_g),
     )
 

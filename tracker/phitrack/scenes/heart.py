@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
@@ -52,7 +53,7 @@ class Heart:
         rest, angle, distance = self._at_rest(level, phase)
         radius, scale = self._radius(level), self._scale(phase)
         outer, x, y = radius + self.wall_mm, rest * np.cos(angle), rest * np.sin(angle)
-        image = np.full(rest.shape, LUNG, np.float32)
+        image: np.ndarray = np.full(rest.shape, LUNG, np.float32)
 
         def paint(depth: np.ndarray, signal: float) -> None:
             image[:] += (depth / self.pixel_mm + 0.5).clip(0, 1) * (signal - image)
@@ -82,7 +83,7 @@ class Heart:
 
         folder.mkdir(parents=True, exist_ok=True)
         beat_ms = 60_000 / self.heart_rate_bpm
-        shared = {
+        shared: dict[Any, Any] = {
             "SOPClassUID": uid.MRImageStorage,
             "StudyInstanceUID": uid.generate_uid(),
             "SeriesInstanceUID": uid.generate_uid(),

@@ -9,6 +9,7 @@ import numpy as np
 from phitrack.geometry.star import Star, smooth_round
 from phitrack.settings.heart import HeartSettings
 from phitrack.terms.base import Evidence, Term, View
+from phitrack.terms.keyframe_pair import recall, remember
 
 REACH = 0.1  # How far outside the contour blood is looked for, as a share of its radius.
 WALL = 0.3  # The depth of the ring that gives the muscle's grey, likewise.
@@ -26,13 +27,15 @@ class BloodPool(Term):
         if not (view.phi > 0).any():
             return Evidence(np.zeros_like(view.phi))
         current, hull = self._hull(view)
-        target = Star(hull.centre, hull.radii + self.memory.get("margin", 0) * current.radius)
+        margin = recall(self.memory, current.radius * view.window.step)["margin"] if self.memory else 0
+        target = Star(hull.centre, hull.radii + margin * current.radius)
         return Evidence(target.level(view.phi.shape) * np.float32(self._settings.pool))
 
     def learn(self, view: View, inside: np.ndarray, outside: np.ndarray, keyframe: bool) -> None:
         if keyframe and (view.phi > 0).any():
             given, hull = self._hull(view)
-            self.memory["margin"] = smooth_round(given.radii - hull.radii, HARMONICS + 1) / given.radius
+            margin = smooth_round(given.radii - hull.radii, HARMONICS + 1) / given.radius
+            remember(self.memory, given.radius * view.window.step, margin=margin)
 
     def _hull(self, view: View) -> tuple[Star, Star]:
         current = Star.of(view.phi)

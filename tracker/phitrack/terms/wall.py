@@ -13,6 +13,7 @@ from phitrack.geometry.long_axis import LongAxis, area, is_elongated, resample
 from phitrack.geometry.star import Star, centroid_and_radius, sample, smooth_round
 from phitrack.settings.heart import HeartSettings
 from phitrack.terms.base import Evidence, Term, View
+from phitrack.terms.keyframe_pair import recall, remember
 
 POINTS = 128
 SPACING = 0.015  # between a profile's samples, as a share of the keyframe's radius
@@ -33,25 +34,27 @@ class WallProfile(Term):
         contour = max(Outline(Window(0, 0, 1, *view.phi.shape[::-1]), view.phi).contours(), key=area)
         points = smooth_round(resample(contour, POINTS), 30)
         centre, radius = centroid_and_radius(view.phi)
-        self.memory = {
-            "shape": (points - centre) / radius,
-            "valve": _valve_depth(points) if is_elongated(points) else np.zeros(POINTS),
-            "spacing": np.array(SPACING * radius * view.window.step),
-        }
-        self.memory["profiles"] = _without_gain(self._profiles(view, points, 0))
+        remember(
+            self.memory,
+            radius * view.window.step,
+            shape=(points - centre) / radius,
+            valve=_valve_depth(points) if is_elongated(points) else np.zeros(POINTS),
+            profiles=_without_gain(_profiles(view, points, SPACING * radius, 0)),
+        )
 
     def evidence(self, view: View) -> Evidence:
-        if "shape" not in self.memory or not (view.phi > 0).any():
+        if not self.memory or not (view.phi > 0).any():
             return Evidence(np.zeros_like(view.phi))
-        shape, valve = self.memory["shape"], self.memory["valve"]
         centre, radius = centroid_and_radius(view.phi)
+        key = recall(self.memory, radius * view.window.step)
+        shape, valve = key["shape"], key["valve"]
         basis, weights = np.prod(shape[:, None] ** POWERS, axis=2), valve < HINGE
         points = placed = centre + radius * shape
         bending = np.zeros(2 * len(POWERS))
         for last in (False, False, False, True):  # Gauss-Newton: onto the warm start, and at last beyond it.
             outward = sample(view.phi, points[None])[0]
             if last:
-                outward = outward + self._settings.match * self._shifts(view, points)
+                outward = outward + self._settings.match * _shifts(view, points, key)
             jacobian = (_normals(points)[:, :, None] * basis[:, None]).reshape(POINTS, -1)[weights]
             gradient = jacobian.T @ outward[weights] - STIFFNESS @ bending
             bending = bending + np.linalg.lstsq(jacobian.T @ jacobian + STIFFNESS, gradient)[0]
@@ -59,20 +62,21 @@ class WallProfile(Term):
         level = Star.through(resample(points, 4 * POINTS), centre).level(view.phi.shape)
         return Evidence(level * np.float32(self._settings.wall))
 
-    def _shifts(self, view: View, points: np.ndarray) -> np.ndarray:
-        """How far outward each point must go for its profile to match the keyframe's."""
-        known, walled = self.memory["profiles"], self.memory["valve"] == 0
-        candidates = _without_gain(sliding_window_view(self._profiles(view, points, SEARCH), known.shape[1], axis=1))
-        costs = smooth_round(np.mean((candidates - known[:, None]) ** 2, axis=2) * walled[:, None], 4).clip(0)
-        least = costs.min(axis=1, keepdims=True)
-        odds = np.exp(-8 * (costs - least) / np.maximum(least, 1))
-        shifts = smooth_round(odds @ np.arange(-SEARCH, SEARCH + 1) / odds.sum(axis=1), 8)
-        return shifts * walled * self.memory["spacing"] / view.window.step
 
-    def _profiles(self, view: View, points: np.ndarray, spare: int) -> np.ndarray:
-        depths = np.arange(-INWARD - spare, OUTWARD + spare + 1) * self.memory["spacing"] / view.window.step
-        grey = cv2.GaussianBlur(view.grey.astype(np.float32), (0, 0), 1)
-        return smooth_round(sample(grey, points[:, None] + _normals(points)[:, None] * depths[:, None]), 10)
+def _shifts(view: View, points: np.ndarray, key: dict[str, np.ndarray]) -> np.ndarray:
+    """How far outward each point must go for its profile to match the keyframe's."""
+    known, walled, spacing = key["profiles"], key["valve"] == 0, SPACING * float(key["radius"]) / view.window.step
+    candidates = _without_gain(sliding_window_view(_profiles(view, points, spacing, SEARCH), known.shape[1], axis=1))
+    costs = smooth_round(np.mean((candidates - known[:, None]) ** 2, axis=2) * walled[:, None], 4).clip(0)
+    least = costs.min(axis=1, keepdims=True)
+    odds = np.exp(-8 * (costs - least) / np.maximum(least, 1))
+    return smooth_round(odds @ np.arange(-SEARCH, SEARCH + 1) / odds.sum(axis=1), 8) * walled * spacing
+
+
+def _profiles(view: View, points: np.ndarray, spacing: float, spare: int) -> np.ndarray:
+    depths = np.arange(-INWARD - spare, OUTWARD + spare + 1) * spacing
+    grey = cv2.GaussianBlur(view.grey.astype(np.float32), (0, 0), 1)
+    return smooth_round(sample(grey, points[:, None] + _normals(points)[:, None] * depths[:, None]), 10)
 
 
 def _normals(points: np.ndarray) -> np.ndarray:

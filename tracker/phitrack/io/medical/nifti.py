@@ -38,10 +38,18 @@ def read(path: Path) -> Study:
     )
 
 
-def read_labels(path: Path) -> np.ndarray:
-    values = _load(path)[1]
+def read_labels(path: Path, study: Study | None) -> np.ndarray:
+    image, values = _load(path)
     if not ((values >= 0) & (values <= 255) & (values == np.round(values))).all():
         raise InputError(f"{path}: not a label volume, whose values are whole numbers from 0 to 255")
+    if study is not None:
+        theirs, ours = (axes / np.linalg.norm(axes, axis=0) for axes in (image.affine[:3, :3], study.affine[:3, :3]))
+        cosines = np.sum(theirs * ours, axis=0)[: 2 + (len(study.slices) > 1)]
+        # A true flip also moves the origin to the far end. Labels saved without any geometry lie voxel on voxel.
+        origin = np.linalg.pinv(study.affine) @ image.affine[:, 3]
+        for axis, cosine in enumerate(cosines[: values.ndim]):
+            if cosine < -0.99 and abs(origin[axis] - (values.shape[-1 - axis] - 1)) < 0.5:
+                values = np.flip(values, -1 - axis)
     return values.astype(np.uint8)
 
 

@@ -40,11 +40,14 @@ def open_loop(path: Path | str) -> Loop:
     return study.slices[0]
 
 
-def read_label_volume(path: Path | str) -> np.ndarray:
-    """The labels of a NIfTI file with its axes reversed: (phase, row, column), or (phase, slice, row, column)."""
+def read_label_volume(path: Path | str, study: Study | None = None) -> np.ndarray:
+    """The labels of a NIfTI file with its axes reversed: (phase, row, column), or (phase, slice, row, column).
+
+    Given the study, an axis that runs against the study's is turned round, as after a converter that flips rows.
+    """
     from phitrack.io.medical import nifti
 
-    return nifti.read_labels(Path(path))
+    return nifti.read_labels(Path(path), study)
 
 
 def _read(path: Path, series: str | None) -> Study:

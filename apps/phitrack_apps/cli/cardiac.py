@@ -1,0 +1,91 @@
+"""`phitrack cardiac`."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from phitrack_apps.cli.options import Force, Out, Overrides, numbers
+from phitrack_apps.cli.progress import progress_bar
+
+START, STUDY, BIPLANE = "Starting", "The study", "A second long-axis view"
+
+
+class View(StrEnum):
+    SHORT = "short-axis"
+    LONG = "long-axis"
+
+
+def _option(panel: str, metavar: str, text: str) -> typer.models.OptionInfo:
+    return typer.Option(metavar=metavar, help=text, rich_help_panel=panel, show_default=False)
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(cardiac)
+
+
+def cardiac(
+    study: Annotated[Path, typer.Argument(help="A DICOM folder or file, or a NIfTI file.")],
+    out: Out,
+    init: Annotated[
+        list[Path] | None,
+        _option(START, "MASKS", "Masks named after their DICOM files, or a NIfTI label volume. May be repeated."),
+    ] = None,
+    point: Annotated[str | None, _option(START, "X,Y", "A point in the cavity, in place of --init.")] = None,
+    slice: Annotated[
+        int | None, _option(START, "N", "The slice of --point, from 0. The middle one by default.")
+    ] = None,
+    phase: Annotated[
+        int | None, _option(START, "N", "The phase, from 0, of a mask that does not name its own.")
+    ] = None,
+    epi: Annotated[list[Path] | None, _option(START, "MASKS", "Masks of the epicardium, named like --init.")] = None,
+    series: Annotated[str | None, _option(STUDY, "NUMBERS", "The DICOM series to use: 7, 5,6 or 5-14.")] = None,
+    exclude: Annotated[
+        list[str] | None, _option(STUDY, "SLICE:PHASES", "Leave a slice out at some phases: 0:5-9. May be repeated.")
+    ] = None,
+    view: Annotated[View | None, _option(STUDY, "short-axis|long-axis", "The view of a single loop.")] = None,
+    fps: Annotated[float | None, _option(STUDY, "RATE", "Phases per second, where the files do not say.")] = None,
+    height_cm: Annotated[float | None, _option(STUDY, "CM", "For values indexed to body surface.")] = None,
+    weight_kg: Annotated[float | None, _option(STUDY, "KG", "For values indexed to body surface.")] = None,
+    biplane: Annotated[Path | None, _option(BIPLANE, "STUDY", "Its DICOM folder or file, or NIfTI file.")] = None,
+    biplane_init: Annotated[list[Path] | None, _option(BIPLANE, "MASKS", "Its contours, as for --init.")] = None,
+    biplane_series: Annotated[str | None, _option(BIPLANE, "NUMBER", "Its DICOM series.")] = None,
+    config: Annotated[
+        str | None, typer.Option(metavar="PRESET_OR_FILE", help="By default cardiac or echo, as suits the study.")
+    ] = None,
+    overrides: Overrides = None,
+    force: Force = False,
+) -> None:
+    """Measure the left ventricle in a cine MR or ultrasound study. Research software, not a medical device."""
+    from phitrack.cardiac.record import LABELS
+    from phitrack.cardiac.run import process_study
+
+    with progress_bar("Slices") as progress:
+        analysis = process_study(
+            study,
+            out,
+            init=init,
+            point=None if point is None else numbers(point, "--point", "X,Y"),
+            slice=slice,
+            phase=phase,
+            epi=epi,
+            series=series,
+            exclude=exclude or (),
+            view=view.value if view else None,
+            fps=fps,
+            height_cm=height_cm,
+            weight_kg=weight_kg,
+            biplane=biplane,
+            biplane_init=biplane_init,
+            biplane_series=biplane_series,
+            config=config,
+            overrides=overrides or (),
+            force=force,
+            progress=progress,
+        )
+    for name, value in analysis.measures.formatted().items():
+        label, unit = LABELS[name]
+        typer.echo(f"{label:<36}{value:>7} {unit}")
+    doubts = [f"Check slice {level}: {'; '.join(reasons)}." for level, reasons in analysis.doubts.items()]
+    typer.echo("\n".join(["", *analysis.all_notes, *doubts, f"Report: {out / 'report.html'}"]))

@@ -1,0 +1,124 @@
+"""A whole study: every slice tracked, its epicardium added, and all of it measured."""
+
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from phitrack.cardiac.biplane import MeasuredView, biplane
+from phitrack.cardiac.cycle import Region, follow, preset_for, track_slice
+from phitrack.cardiac.finding import pixel_mm
+from phitrack.cardiac.gauges import Place
+from phitrack.cardiac.lv_model import lv_model
+from phitrack.cardiac.measures import measure
+from phitrack.cardiac.quality import doubts
+from phitrack.cardiac.rays import find_epicardium
+from phitrack.cardiac.record import Measures
+from phitrack.errors import InputError
+from phitrack.geometry import Outline, Window, redistance
+from phitrack.io.medical import Study
+from phitrack.settings import Config, Settings, load_settings
+from phitrack.tracking import Result
+
+# The epicardium has no blood to follow, only its own look.
+EPICARDIUM = ("heart.pool=0", "heart.wall=1", "prior.recent=0")
+THINNEST_WALL_PX = 0.75
+
+
+@dataclass(frozen=True, eq=False)
+class Analysis:
+    """Contours by (slice, phase), and what follows from them."""
+
+    study: Study
+    cavities: Mapping[Place, Result]
+    epicardia: Mapping[Place, Outline] = field(default_factory=dict)
+    excluded: Collection[Place] = ()
+    settings: Settings | None = None
+    notes: tuple[str, ...] = ()
+    second_view: "Analysis | None" = None  # another long-axis view, for biplane volumes
+
+    @cached_property
+    def counted(self) -> dict[Place, Result]:
+        """The cavities that are measured."""
+        return {
+            place: result
+            for place, result in sorted(self.cavities.items())
+            if place not in self.excluded and not result.outline.is_empty
+        }
+
+    @cached_property
+    def measures(self) -> Measures:
+        return biplane(self._alone, self.second_view._alone) if self.second_view else self._alone.measures
+
+    @property
+    def all_notes(self) -> list[str]:
+        return [*self.study.notes, *self.measures.notes, *self.notes]
+
+    @cached_property
+    def _alone(self) -> MeasuredView:
+        outlines = {place: result.outline for place, result in self.cavities.items()}
+        counted = {place: outlines[place] for place in self.counted}
+        return MeasuredView(self.study, counted, measure(self.study, outlines, self.excluded, self.epicardia))
+
+    @cached_property
+    def doubts(self) -> dict[int, list[str]]:
+        """The slices of low confidence, with the reasons."""
+        return doubts(
+            {place: each for place, each in self.cavities.items() if place not in self.excluded}, self.measures
+        )
+
+
+def analyse(
+    study: Study,
+    cavities: Mapping[Place, Region],
+    epicardia: Mapping[Place, Region] | None = None,
+    excluded: Collection[Place] = (),
+    config: Config | None = None,
+    overrides: Collection[str] = (),
+    progress: Callable[[int, int], None] | None = None,
+) -> Analysis:
+    """Track each slice that has a keyframe. Without a `config`, the preset is the one that suits the study."""
+    inner, outer = ({place: Outline.of(each) for place, each in given.items()} for given in (cavities, epicardia or {}))
+    for level, phase in (*inner, *outer, *excluded):
+        if not (0 <= level < len(study.slices) and 0 <= phase < study.phases):
+            size = f"slices 0 to {len(study.slices) - 1} and phases 0 to {study.phases - 1}"
+            raise InputError(f"slice {level}, phase {phase}: the study has {size}")
+    drawn = {place: outline for place, outline in inner.items() if not outline.is_empty}
+    if not drawn:
+        raise InputError("there is no cavity in the contours")
+    preset = preset_for(study, drawn)
+    settings = load_settings(config or preset, overrides)
+    levels = sorted({level for level, _ in drawn})
+    results: dict[Place, Result] = {}
+    walls, found = {}, False
+    for done, level in enumerate(levels, 1):
+        images, keyframes = study.slices[level].images, _of_slice(inner, level)
+        tracked = track_slice(study, level, keyframes, settings)
+        results |= {(level, phase): result for phase, result in enumerate(tracked)}
+        given = {phase: outline for phase, outline in _of_slice(outer, level).items() if not outline.is_empty}
+        if not given and preset == "cardiac":
+            phase = max(keyframes, key=lambda phase: keyframes[phase].area)
+            given, found = {phase: find_epicardium(images[phase], keyframes[phase], pixel_mm(study))}, True
+        if any(not outline.is_empty for outline in given.values()):
+            model = lv_model() if preset == "cardiac" else None
+            followed = follow(images, given, study.cyclic, model, load_settings(settings, EPICARDIUM))
+            for phase, (cavity, wall) in enumerate(zip(tracked, followed, strict=True)):
+                if not (cavity.outline.is_empty or wall.outline.is_empty):
+                    walls[level, phase] = _enclosing(wall.outline, cavity.outline)
+        if progress:
+            progress(done, len(levels))
+    notes = ("The epicardium was found automatically: check it before relying on mass.",) if found else ()
+    return Analysis(study, results, walls, frozenset(excluded), settings, notes)
+
+
+def _of_slice(outlines: Mapping[Place, Outline], level: int) -> dict[int, Outline]:
+    return {phase: outline for (at, phase), outline in outlines.items() if at == level}
+
+
+def _enclosing(epicardium: Outline, cavity: Outline) -> Outline:
+    """The epicardium, pushed out wherever it comes too near the endocardium."""
+    boxes = np.array([epicardium.box, cavity.box])
+    low, high = boxes[:, :2].min(axis=0) - 3, (boxes[:, :2] + boxes[:, 2:]).max(axis=0) + 3
+    window = Window.around((*low.tolist(), *(high - low).tolist()), 0, np.inf)
+    return Outline(window, redistance(np.maximum(epicardium.level_on(window), cavity.on(window) + THINNEST_WALL_PX)))

@@ -1,0 +1,71 @@
+"""Pictures of an analysis: each slice round its ventricle, with the contours drawn on."""
+
+import math
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from phitrack.cardiac.analysis import Analysis
+from phitrack.io.overlay import canvas_of, colour_of, draw_contours
+
+ENDOCARDIUM, EPICARDIUM, EXCLUDED = colour_of(1), colour_of(2), (150, 150, 150)
+
+
+class Pictures:
+    """All slices share one square field, so that their sizes can be compared."""
+
+    def __init__(self, analysis: Analysis) -> None:
+        self.analysis = analysis
+        self.levels = sorted({level for level, _ in analysis.cavities})
+        self.side = 240 if len(self.levels) > 1 else 560
+
+    def tile(self, level: int, phase: int) -> np.ndarray:
+        analysis, place = self.analysis, (level, phase)
+        image = analysis.study.slices[level].images[phase]
+        image = cv2.warpAffine(image, self._to_tile, (self.side, self.side), flags=cv2.INTER_CUBIC)
+        canvas = canvas_of(cv2.convertScaleAbs(image, alpha=self._gains[level]))
+        excluded = place in analysis.excluded
+        cavity = analysis.cavities[place].contours if place in analysis.cavities else []
+        wall = analysis.epicardia[place].contours() if place in analysis.epicardia and not excluded else []
+        for contours, colour in ((wall, EPICARDIUM), (cavity, EXCLUDED if excluded else ENDOCARDIUM)):
+            placed = [contour @ self._to_tile[:, :2] + self._to_tile[:, 2] for contour in contours]
+            draw_contours(canvas, placed, colour, 1 + (self.side > 300))
+        return canvas
+
+    def mosaic(self, phase: int) -> np.ndarray:
+        """The whole stack at one phase."""
+        rows = max(round(math.sqrt(len(self.levels) / 2)), 1)
+        columns, side = math.ceil(len(self.levels) / rows), self.side
+        canvas = np.zeros((rows * side, columns * side, 3), np.uint8)
+        for index, level in enumerate(self.levels):
+            top, left = (side * at for at in divmod(index, columns))
+            canvas[top : top + side, left : left + side] = self.tile(level, phase)
+            label = f"slice {level}" + (" excluded" if (level, phase) in self.analysis.excluded else "")
+            _write(canvas, label if len(self.analysis.study.slices) > 1 else "", (left + 6, top + 16))
+        volumes = self.analysis.measures.volumes_ml
+        _write(canvas, f"phase {phase}" + (f"  {volumes[phase]:.0f} mL" if volumes else ""), (6, len(canvas) - 8))
+        return canvas
+
+    @cached_property
+    def _to_tile(self) -> np.ndarray:
+        """From image points to tile points, with square millimetres."""
+        outlines = [result.outline for result in self.analysis.cavities.values()]
+        boxes = np.array([each.box for each in (*outlines, *self.analysis.epicardia.values()) if not each.is_empty])
+        low, high = boxes[:, :2].min(axis=0), (boxes[:, :2] + boxes[:, 2:]).max(axis=0)
+        spacing = np.array(self.analysis.study.spacing_mm or (1, 1))
+        zoom = spacing * self.side / (1.35 * np.max((high - low) * spacing))
+        return np.column_stack([np.diag(zoom), self.side / 2 - zoom * (low + high) / 2])
+
+    @cached_property
+    def _gains(self) -> dict[int, float]:
+        """MR is dim far from the coil, so each slice is brightened to suit its own field."""
+        slices, size = self.analysis.study.slices, (self.side, self.side)
+        fields = {level: cv2.warpAffine(slices[level].images[0], self._to_tile, size) for level in self.levels}
+        return {level: 255 / max(float(np.percentile(field[::4, ::4], 99.5)), 64) for level, field in fields.items()}
+
+
+def _write(canvas: np.ndarray, text: str, corner: tuple[int, int]) -> None:
+    for shift, colour in ((1, (0, 0, 0)), (0, (255, 255, 255))):
+        at = corner[0] + shift, corner[1] + shift
+        cv2.putText(canvas, text, at, cv2.FONT_HERSHEY_SIMPLEX, 0.45, colour, 1, cv2.LINE_AA)

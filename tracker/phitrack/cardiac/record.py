@@ -1,0 +1,86 @@
+"""What is measured, and what each measure is called."""
+
+from dataclasses import asdict, dataclass
+
+from phitrack.io.medical.study import Plane
+
+
+@dataclass(frozen=True)
+class Beat:
+    ed_phase: int
+    es_phase: int
+    edv_ml: float | None
+    esv_ml: float | None
+    ef_percent: float | None
+
+
+@dataclass(frozen=True)
+class Measures:
+    """None stands for what this study cannot give, and `notes` says why. Several beats are averaged."""
+
+    view: Plane = "short-axis"
+    method: str | None = None
+    ed_phase: int = 0
+    es_phase: int = 0
+    edv_ml: float | None = None
+    esv_ml: float | None = None
+    stroke_volume_ml: float | None = None
+    ef_percent: float | None = None
+    heart_rate_bpm: float | None = None
+    cardiac_output_l_per_min: float | None = None
+    peak_ejection_rate_ml_per_s: float | None = None
+    peak_filling_rate_ml_per_s: float | None = None
+    mass_g: float | None = None
+    wall_thickness_ed_mm: float | None = None
+    wall_thickness_es_mm: float | None = None
+    fac_percent: float | None = None
+    strain_from_contour_length_percent: float | None = None
+    edv_area_length_ml: float | None = None
+    esv_area_length_ml: float | None = None
+    ef_area_length_percent: float | None = None
+    body_surface_m2: float | None = None
+    edv_index_ml_per_m2: float | None = None
+    esv_index_ml_per_m2: float | None = None
+    stroke_volume_index_ml_per_m2: float | None = None
+    cardiac_index_l_per_min_per_m2: float | None = None
+    mass_index_g_per_m2: float | None = None
+    volumes_ml: list[float] | None = None
+    areas_px: list[float] | None = None  # summed over the slices
+    beats: tuple[Beat, ...] = ()
+    notes: tuple[str, ...] = ()
+
+    def scalars(self) -> dict[str, float | str | None]:
+        """The measures that fit one row of a table."""
+        return {name: value for name, value in asdict(self).items() if name not in SERIES}
+
+    def formatted(self) -> dict[str, str]:
+        """The known measures of `LABELS`, as text."""
+        values = {name: value for name in LABELS if (value := getattr(self, name)) is not None}
+        return {name: f"{value:.{2 if abs(value) < 4 else 1}f}" for name, value in values.items()}
+
+
+LABELS = {
+    "edv_ml": ("End-diastolic volume", "mL"),
+    "esv_ml": ("End-systolic volume", "mL"),
+    "stroke_volume_ml": ("Stroke volume", "mL"),
+    "ef_percent": ("Ejection fraction", "%"),
+    "heart_rate_bpm": ("Heart rate", "/min"),
+    "cardiac_output_l_per_min": ("Cardiac output", "L/min"),
+    "peak_ejection_rate_ml_per_s": ("Peak ejection rate", "mL/s"),
+    "peak_filling_rate_ml_per_s": ("Peak filling rate", "mL/s"),
+    "mass_g": ("Myocardial mass", "g"),
+    "wall_thickness_ed_mm": ("Wall thickness, end-diastole", "mm"),
+    "wall_thickness_es_mm": ("Wall thickness, end-systole", "mm"),
+    "fac_percent": ("Fractional area change", "%"),
+    "strain_from_contour_length_percent": ("Global strain from contour length", "%"),
+    "edv_area_length_ml": ("End-diastolic volume, area-length", "mL"),
+    "esv_area_length_ml": ("End-systolic volume, area-length", "mL"),
+    "ef_area_length_percent": ("Ejection fraction, area-length", "%"),
+    "body_surface_m2": ("Body surface", "m²"),
+    "edv_index_ml_per_m2": ("End-diastolic volume index", "mL/m²"),
+    "esv_index_ml_per_m2": ("End-systolic volume index", "mL/m²"),
+    "stroke_volume_index_ml_per_m2": ("Stroke volume index", "mL/m²"),
+    "cardiac_index_l_per_min_per_m2": ("Cardiac index", "L/min/m²"),
+    "mass_index_g_per_m2": ("Mass index", "g/m²"),
+}
+SERIES = ("volumes_ml", "areas_px", "beats", "notes")

@@ -1,0 +1,158 @@
+"""Contours as users have them: masks named after DICOM files or by slice and phase, and NIfTI label volumes."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from itertools import permutations
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from phitrack.cardiac.gauges import Place
+from phitrack.errors import InputError
+from phitrack.io import read_labels
+from phitrack.io.folders import frame_numbers, list_images
+from phitrack.io.masks import Legend
+from phitrack.io.medical import Study, read_label_volume
+from phitrack.io.medical.reading import is_nifti
+
+Masks = dict[Place, np.ndarray]
+
+ENCLOSED = 0.6  # the share of a cavity's border that its wall must cover; the right ventricle's is far less
+
+
+@dataclass(frozen=True)
+class Drawn:
+    """Boolean masks by (slice, phase). An empty cavity means that the ventricle is not there."""
+
+    cavities: Masks
+    epicardia: Masks = field(default_factory=dict)
+
+
+def read_contours(paths: Path | Iterable[Path], study: Study, phase: int | None = None) -> Drawn:
+    """Masks of the cavity, or label maps of the cavity and its wall. `phase` is for a file that names none."""
+    paths = [Path(paths)] if isinstance(paths, str | Path) else list(map(Path, paths))
+    labels = _read_all(paths, study, phase)
+    cavity, wall = _roles(labels, paths[0])
+    cavities = {place: _filled(each == cavity) for place, each in labels.items()}
+    walled = {place: each for place, each in labels.items() if wall and (each == wall).any()}
+    return Drawn(cavities, {place: _filled((each == wall) | cavities[place]) for place, each in walled.items()})
+
+
+def read_epicardia(paths: Iterable[Path], study: Study, phase: int | None = None) -> Masks:
+    """Masks of all that lies inside the epicardium, or of the wall alone as a closed ring."""
+    return {place: _filled(each > 0) for place, each in _read_all(list(paths), study, phase).items()}
+
+
+def mask_name(study: Study, level: int, phase: int) -> str:
+    """What the mask of a slice and phase is called, in the results and in a start."""
+    if names := study.slices[level].names:
+        return f"{names[phase]}.png"
+    return f"slice{level:02}_phase{phase:02}.png" if len(study.slices) > 1 else f"{phase:05}.png"
+
+
+def parse_exclusions(texts: Iterable[str], study: Study) -> set[Place]:
+    """Each text is SLICE, or SLICE:PHASES such as 0:5-9,12. A range such as 18-2 goes round the end of the cycle."""
+    excluded = set()
+    for text in texts:
+        if not re.fullmatch(r"\d{1,6}(:\d{1,6}(-\d{1,6})?(,\d{1,6}(-\d{1,6})?)*)?", compact := "".join(text.split())):
+            raise InputError(f"--exclude {text}: expected SLICE or SLICE:PHASES, such as 0:5-9")
+        level, _, ranges = compact.partition(":")
+        for part in (ranges or f"0-{study.phases - 1}").split(","):
+            first, last = int(part.split("-")[0]), int(part.split("-")[-1])
+            if int(level) >= len(study.slices) or max(first, last) >= study.phases:
+                size = f"slices 0 to {len(study.slices) - 1} and phases 0 to {study.phases - 1}"
+                raise InputError(f"--exclude {text}: the study has {size}")
+            steps = range((last - first) % study.phases + 1)
+            excluded |= {(int(level), (first + step) % study.phases) for step in steps}
+    return excluded
+
+
+def _read_all(paths: list[Path], study: Study, phase: int | None) -> Masks:
+    if phase is not None and not 0 <= phase < study.phases:
+        raise InputError(f"--phase {phase}: the study has phases 0 to {study.phases - 1}")
+    labels: Masks = {}
+    legend = Legend()
+    for path in paths:
+        if not path.exists():
+            raise InputError(f"{path}: no such file or folder")
+        if is_nifti(path):
+            found = [(path, *item) for item in _from_volume(path, study, phase).items()]
+        else:
+            found = [(file, at, read_labels(file, study.shape, legend)) for file, at in _places(path, study, phase)]
+        for file, place, each in found:
+            if not np.array_equal(labels.setdefault(place, each), each):
+                raise InputError(f"{file}: a second, different contour for slice {place[0]}, phase {place[1]}")
+    if not any(each.any() for each in labels.values()):
+        raise InputError(f"{paths[0]}: holds no contour")
+    return labels
+
+
+def _places(path: Path, study: Study, phase: int | None) -> list[tuple[Path, Place]]:
+    if (path / "report.json").is_file():
+        path /= "masks"
+    folders = [path, *(each for each in sorted(path.rglob("[!.]*")) if each.is_dir())] if path.is_dir() else []
+    files = [file for folder in folders for file in list_images(folder)] if folders else [path]
+    known = {name.casefold(): place for name, place in study.files.items()}
+    places = {file: _place(file, known, study) for file in files}
+    if len(study.slices) == 1 and path.is_file() and (phase is not None or not places[path]):
+        return [(path, (0, phase or 0))]
+    if len(study.slices) == 1 and not study.files:
+        places |= {file: (0, at) for at, file in frame_numbers(files).items() if at < study.phases}
+    for file, place in places.items():
+        if place is None:
+            example = mask_name(study, 0, study.phases - 1)
+            raise InputError(f"{file}: names no image of the chosen series; a mask is named like {example}")
+    return [(file, place) for file, place in places.items() if place]
+
+
+def _place(file: Path, known: dict[str, Place], study: Study) -> Place | None:
+    stem = re.sub(r"\.(dcm|dicom|ima)$", "", file.stem.casefold())
+    folders = [part.casefold() for part in file.absolute().parent.parts]
+    for start in range(len(folders) + 1):
+        if (name := "/".join([*folders[start:], stem])) in known:
+            return known[name]
+    if match := re.fullmatch(r"slice[ _-]?(\d+)[ _-]?phase[ _-]?(\d+)", stem):
+        level, phase = map(int, match.groups())
+        return (level, phase) if level < len(study.slices) and phase < study.phases else None
+    return None
+
+
+def _from_volume(path: Path, study: Study, phase: int | None) -> Masks:
+    volume, slices = read_label_volume(path, study), len(study.slices)
+    planes = volume.size // np.prod(study.shape) if volume.shape[-2:] == study.shape else 0
+    if planes == slices * study.phases and len(volume) == study.phases:
+        by_phase = dict(enumerate(volume.reshape(study.phases, slices, *study.shape)))
+    elif planes == slices and (phase is not None or slices == 1):
+        by_phase = {phase or 0: volume.reshape(slices, *study.shape)}
+    elif planes == slices:
+        raise InputError(f"{path}: holds one phase; say which with --phase, counting from 0")
+    else:
+        size = "x".join(map(str, (*study.shape[::-1], slices, study.phases)))
+        raise InputError(f"{path}: the labels are {'x'.join(map(str, volume.shape[::-1]))}, but the study is {size}")
+    # A phase without any label was not drawn. In one that was, an empty slice has no ventricle.
+    return {(level, at): each for at, stack in by_phase.items() if stack.any() for level, each in enumerate(stack)}
+
+
+def _roles(labels: Masks, path: Path) -> tuple[int, int | None]:
+    """The labels of the cavity and of its wall. Data sets number them differently, but one encloses the other."""
+    drawn = [each for each in labels.values() if each.any()]
+    used = sorted({int(label) for each in drawn for label in np.flatnonzero(np.bincount(each.ravel()))} - {0})
+    if len(used) == 1:
+        return used[0], None
+    neighbours = {label: np.zeros(256) for label in used}
+    for each in drawn[:: len(drawn) // 30 + 1]:
+        for label, counts in neighbours.items():
+            region = (each == label).view(np.uint8)
+            counts += np.bincount(each[cv2.dilate(region, np.ones((3, 3))) > region], minlength=256)
+    share, cavity, wall = max((neighbours[a][b] / max(neighbours[a].sum(), 1), a, b) for a, b in permutations(used, 2))
+    if share < ENCLOSED:
+        raise InputError(f"{path}: none of the labels {used} lies inside another; give masks of the cavity alone")
+    return cavity, wall
+
+
+def _filled(mask: np.ndarray) -> np.ndarray:
+    """Without holes: papillary muscles count as cavity, and an outline stands for what it encloses."""
+    rims = cv2.findContours(mask.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+    return cv2.drawContours(np.zeros(mask.shape, np.uint8), rims, -1, (1,), cv2.FILLED) > 0
