@@ -17,7 +17,7 @@ from phitrack.shape import ShapeModel
 from phitrack.shape.alignment import Moments
 from phitrack.solver import Prior, Solution, minimise
 from phitrack.terms import Evidence, Term, View, combined, terms_for
-from phitrack.terms.images import window_image
+from phitrack.terms.images import eight_bit, window_image
 
 SMALLEST_BOX = 3
 _FINEST = 0.5
@@ -63,8 +63,6 @@ def segment(
 
     `terms` are further data terms. `following` is a video's next frame: what moves in its own way is the object.
     """
-    from phitrack.tracking.inputs import eight_bit
-
     settings, levels = load_settings(config), dict[str, np.ndarray]()
     image = eight_bit(image, levels)
     if following is not None and (following := eight_bit(following, levels)).shape[:2] != image.shape[:2]:
