@@ -2,6 +2,7 @@ import cv2
 import numpy as np
 import pytest
 
+from phitrack.io import ArraySource
 from phitrack.io.exchange import Annotations, Instance, Patch, TrackedObject, export
 
 SHAPE = (61, 83)
@@ -28,10 +29,8 @@ def annotations(truth):
     def instances(frame):
         return [Instance(id, Patch.of(mask), keyframe=frame == 0) for id, mask in truth[frame].items()]
 
-    def images(start, stop):
-        return (np.full((*SHAPE, 3), (200, 100, frame), np.uint8) for frame in range(start, stop))
-
-    return Annotations("my clip", SHAPE, range(4), 4, OBJECTS, instances, images)
+    source = ArraySource([np.full((*SHAPE, 3), (200, 100, frame), np.uint8) for frame in range(4)])
+    return Annotations("my clip", SHAPE, range(4), 4, OBJECTS, instances, source)
 
 
 @pytest.fixture

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import repeat
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -66,6 +65,8 @@ def export(
     """
     name, out = format_name(format), Path(out)
     earlier = replaceable(out, force)
+    if FORMATS[name].from_pictures and annotations.source is None:
+        raise InputError(f"{name} are made from the frames, and the source is not at hand; name it with --source")
     # The name becomes a folder's, and a line in a list of sequences.
     annotations = replace(annotations, name=re.sub(r"[^\w.-]+", "_", annotations.name).strip(".") or "clip")
     out.parent.mkdir(parents=True, exist_ok=True)
@@ -97,10 +98,11 @@ def replaceable(out: Path, force: bool) -> set[str]:
 def _pages(
     annotations: Annotations, format: Format, folder: Path, images: bool, progress: Progress | None
 ) -> Iterator[Page]:
-    frames, saves = annotations.frames, images and format.picture
-    pictures = annotations.images(frames.start, frames.stop) if saves or format.from_pictures else repeat(None)
+    frames, source, saves = annotations.frames, annotations.source, images and format.picture
+    pictures = source.frames(frames.start, frames.stop) if source and (saves or format.from_pictures) else None
     for done, frame in enumerate(frames, 1):
-        image, file = next(pictures), format.picture.format(name=annotations.name, frame=frame)
+        image = next(pictures).image if pictures else None
+        file = format.picture.format(name=annotations.name, frame=frame)
         if saves and image is not None:
             (folder / file).parent.mkdir(parents=True, exist_ok=True)
             pixels = image if image.ndim == 2 else cv2.cvtColor(image, cv2.COLOR_RGB2BGR)

@@ -1,13 +1,16 @@
 """What the formats are written from and read into."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
+from phitrack.errors import InputError
 from phitrack.io.exchange import polygons
 from phitrack.io.exchange.patch import Patch
+from phitrack.io.overlay import colour_of
+from phitrack.io.source import Source
 
 
 @dataclass(frozen=True)
@@ -16,6 +19,11 @@ class TrackedObject:
     name: str
     category: str
     colour: str
+
+
+def plain_object(id: int) -> TrackedObject:
+    """An object that nobody has named, in its colour in overlays."""
+    return TrackedObject(id, f"object {id}", "object", f"#{bytes(colour_of(id)).hex()}")
 
 
 @dataclass(frozen=True)
@@ -44,12 +52,19 @@ class Annotations:
     objects: Mapping[int, TrackedObject]
     instances: Callable[[int], list[Instance]]
     """The objects that show in a frame, from back to front."""
-    images: Callable[[int, int], Iterator[np.ndarray]]
-    """The pictures of a range of frames."""
+    source: Source | None
+    """The pictures, if they are at hand."""
 
     @property
     def categories(self) -> list[str]:
         return list(dict.fromkeys(each.category for each in self.objects.values()))
+
+    def part(self, frames: slice) -> "Annotations":
+        """Those of these frames of the source that are annotated."""
+        start, stop, _ = frames.indices(self.frames.stop)
+        if not (kept := range(max(start, self.frames.start), stop)):
+            raise InputError(f"no frame is in this range; the frames are {self.frames[0]} to {self.frames[-1]}")
+        return replace(self, frames=kept)
 
 
 class Page(NamedTuple):

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from phitrack.io.exchange.records import Annotations, Page
+from phitrack.io.tables import as_text
 
 COLUMNS = ("frame", "object", "name", "class", "status", "confidence", "area_px", "left", "top", "width", "height")
 
@@ -24,9 +25,5 @@ def recorded(annotations: Annotations, pages: Iterable[Page], folder: Path) -> I
             for each in page.instances:
                 owner, status = annotations.objects[each.id], "keyframe" if each.keyframe else "tracked"
                 measures = round(each.confidence, 3), each.patch.area, *each.patch.box
-                rows.writerow((page.frame, each.id, _text(owner.name), _text(owner.category), status, *measures))
+                rows.writerow((page.frame, each.id, as_text(owner.name), as_text(owner.category), status, *measures))
             yield page
-
-
-def _text(cell: str) -> str:
-    return f"'{cell}" if cell.startswith(("=", "+", "-", "@")) else cell

@@ -1,0 +1,34 @@
+"""`phitrack export`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from phitrack_apps.cli.options import Force
+from phitrack_apps.cli.progress import progress_bar
+
+FORMAT_NAMES = "davis, coco, coco-polygons, youtube-vis, mots, yolo, cvat, cvat-polygons, labelme, cutouts or csv"
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(export)
+
+
+def export(
+    run: Annotated[Path, typer.Argument(metavar="RUN_OR_PROJECT", help="The folder of a run, or a project file.")],
+    format: Annotated[str, typer.Option("--format", metavar="NAME", help=f"{FORMAT_NAMES}.")],
+    out: Annotated[Path | None, typer.Option(help="The folder to write. By default, RUN-NAME beside the run.")] = None,
+    images: Annotated[bool, typer.Option(help="Write the frames too, where the format is a data set.")] = True,
+    start: Annotated[int, typer.Option(min=0, help="The first frame, counted from 0.")] = 0,
+    end: Annotated[int | None, typer.Option(min=0, help="The last frame.")] = None,
+    source: Annotated[Path | None, typer.Option(help="Where the video is now, if it has been moved.")] = None,
+    force: Force = False,
+) -> None:
+    """Write a run or a project in another tool's format."""
+    from phitrack.annotation import export_saved
+
+    with progress_bar("Exporting") as progress:
+        frames = slice(start, None if end is None else end + 1)
+        folder = export_saved(run, format, out, force, images, frames, source, progress)
+    typer.echo(f"Wrote {folder}")

@@ -1,0 +1,58 @@
+import json
+
+import numpy as np
+import pytest
+
+from phitrack.annotation import Project, StudyProject
+from phitrack.cardiac import analyse
+from phitrack.scenes.heart import Heart
+
+
+@pytest.fixture(scope="module")
+def heart():
+    return Heart(slices=3, phases=8)
+
+
+@pytest.fixture
+def study(heart, tmp_path):
+    heart.save(tmp_path / "study")
+    with Project.create(tmp_path / "a.phitrack", tmp_path / "study") as project:
+        yield project
+
+
+def test_slices_are_tracked_and_measured_as_by_the_command(study, heart, tmp_path):
+    assert isinstance(study, StudyProject)
+    assert (study.slices, study.phases, study.measures()) == (3, 8, None)
+    drawn = {(level, 0): heart.cavity(level, 0) for level in range(3)}
+    study.add_object()
+    for (level, _), mask in drawn.items():
+        study.set_keyframe(1, 8 * level, mask)
+    assert study.measures() is None
+    assert study.track() == 21
+    expected, whole = analyse(study.study, drawn).measures, study.measures()
+    assert whole.ef_percent == pytest.approx(expected.ef_percent, abs=0.3)
+    assert whole.edv_ml == pytest.approx(expected.edv_ml, rel=0.01)
+
+    study.set_keyframe(1, 11, heart.cavity(1, 0))
+    assert np.flatnonzero(study.timeline(1).stale).tolist() == [9, 10, 12, 13, 14, 15]
+    assert study.measures().volumes_ml[3] > whole.volumes_ml[3]
+    study.undo()
+    study.exclude_slice(0, phase=3)
+    assert study.measures().volumes_ml[3] < whole.volumes_ml[3]
+    assert study.measures().volumes_ml[2] == whole.volumes_ml[2]
+    study.close()
+    with Project.open(study.path) as again:
+        assert np.argwhere(again.excluded()).tolist() == [[0, 3]]
+        again.undo()
+        again.write_report(tmp_path / "report")
+    assert json.loads((tmp_path / "report/report.json").read_text())["ef_percent"] == pytest.approx(
+        whole.ef_percent, abs=0.1
+    )
+
+
+def test_one_click_is_one_step(study, heart):
+    study.find_ventricle(8, heart.centre)
+    assert study.objects[1].name == "cavity"
+    assert {frame // 8 for frame in study.keyframes(1)} == {0, 1, 2}
+    study.undo()
+    assert not study.objects

@@ -1,0 +1,228 @@
+"""A source and its annotations, in one file."""
+
+from collections.abc import Sequence
+from contextlib import ExitStack, closing
+from itertools import count
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from pydantic import ValidationError
+
+from phitrack.annotation import assist, runs, transfer
+from phitrack.annotation.configuration import Overrides
+from phitrack.annotation.database import Database
+from phitrack.annotation.location import SourceRecord
+from phitrack.annotation.propagation import Propagation
+from phitrack.annotation.regions import Region
+from phitrack.annotation.series import ShapeSeries, shape_series
+from phitrack.annotation.suggestion import benefit
+from phitrack.errors import InputError
+from phitrack.io import Source, open_source
+from phitrack.io.destination import replacing
+from phitrack.io.exchange import Annotations, export
+from phitrack.io.exchange.documents import is_annotation_file
+from phitrack.io.exchange.exporting import Progress, format_name, replaceable
+from phitrack.io.exchange.patch import EMPTY, split
+from phitrack.io.run import RECORD, Run, is_run
+from phitrack.settings import Config
+from phitrack.shape import ShapeModel
+
+SUFFIX = ".phitrack"
+Prior = ShapeModel | str | Path | None
+
+
+class Project(Propagation):
+    """Make one with `create` or `open`. Every edit is saved as it is made, and any thread may use it."""
+
+    phases: int | None = None
+    """A cardiac study's frames are its slices end to end, each with this many phases."""
+
+    def __init__(self, database: Database, record: SourceRecord, source: Source) -> None:
+        super().__init__(database, record.count, record.shape)
+        self.path, self.source_path, self._record = database.path, Path(record.path), record
+        self.source, self.fps = source, source.fps
+
+    @staticmethod
+    def create(
+        path: str | Path,
+        source: str | Path,
+        config: Config = "default",
+        overrides: Overrides = (),
+        model: Prior = None,
+        fps: float | None = None,
+    ) -> "Project":
+        """`source` is anything that `track` reads, a cardiac study, or a finished run, which brings its settings."""
+        from phitrack.annotation.study import is_study
+
+        source, run = Path(source), None
+        if is_run(source) or source.name == RECORD:
+            run = runs.finished_run(source)
+            source, job = runs.source_of(run), run.record.get("job", {})
+            config, fps = runs.settings_of(run) if config == "default" else config, fps or job.get("fps")
+            given = run.model_path(run.labels[0]) if job.get("model") else None
+            model = model or (given if given and given.is_file() else None)
+        study = not run and fps is None and is_study(source)
+        return _create(Path(path), source, config, overrides, model, run, fps=fps, study=study)
+
+    @staticmethod
+    def create_study(
+        path: str | Path,
+        study: str | Path,
+        series: str | None = None,
+        config: Config = "default",
+        overrides: Overrides = (),
+    ) -> "Project":
+        """A `StudyProject`, whatever the files say that they show. `series` is as in `phitrack cardiac`."""
+        return _create(Path(path), Path(study), config, overrides, None, None, study=True, series=series)
+
+    @staticmethod
+    def open(path: str | Path, source: str | Path | None = None) -> "Project":
+        """`source` says where the source is now, if the project cannot find it by itself."""
+        path = Path(path).absolute()
+        with ExitStack() as on_failure:
+            database = on_failure.enter_context(closing(Database(path)))
+            try:
+                record = SourceRecord.model_validate_json(database.value("SELECT record FROM source") or "")
+            except ValidationError as error:
+                raise InputError(f"{path}: the project is damaged") from error
+            kind = _kind(record.study)
+            found, frames = record.find(
+                path, lambda at: kind._read(at, record.fps, record.series), Path(source) if source else None
+            )
+            on_failure.enter_context(frames)
+            if (moved := record.moved(path, found)) != record:
+                database.run("UPDATE source SET record = ?", moved.model_dump_json())
+            project = kind(database, moved, frames)
+            on_failure.pop_all()
+        return project
+
+    @staticmethod
+    def _read(path: Path, fps: float | None, series: str | None) -> Source:
+        return open_source(path, fps)
+
+    def open_source(self) -> Source:
+        return self._read(self.source_path, self._record.fps, self._record.series)
+
+    def close(self) -> None:
+        self.source.close()
+        self._database.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def snap_box(self, id: int, frame: int, box: Sequence[float]) -> None:
+        """Find the object in a loose box (x, y, width, height), and make that a keyframe."""
+        from phitrack.segmentation import segment
+
+        image = self.source[self._frame(frame)].image
+        following = self.source[frame + 1].image if frame + 1 < self.count and not self.phases else None
+        mask = segment(image, box, self.prior, self.settings, following=following).mask
+        if not mask.any():
+            raise InputError("nothing stands out in this box; draw it closer round the object")
+        with self.edit("Box"):
+            self.set_keyframe(id, frame, mask)
+
+    def refit(self, id: int, frame: int, inside: np.ndarray | None = None, outside: np.ndarray | None = None) -> None:
+        """Fit the contour again round strokes, given as masks, and make that a keyframe. Elsewhere it stays put."""
+        image, mask = self.source[self._frame(frame)].image, self.mask(id, frame)
+        for stroke, side in ((inside, True), (outside, False)):
+            if stroke is not None:
+                mask = assist.refit(image, mask, self._of_frame_size(stroke), side)
+        with self.edit("Stroke"):
+            self.set_keyframe(id, frame, mask if inside is None or outside is None else mask | (inside > outside))
+
+    def import_keyframes(self, path: str | Path, id: int | None = None, frame: int | None = None) -> int:
+        """Add DAVIS, COCO, CVAT or LabelMe annotations, or one mask for `frame`, and return how many outlines."""
+        path = Path(path)
+        with self.edit("Import"):
+            if path.is_file() and not is_annotation_file(path):
+                return transfer.import_mask(self, path, id, frame or 0)
+            return transfer.import_tracks(self, path, self.source.names)
+
+    def shapes(self, id: int, most: int | None = 400) -> ShapeSeries:
+        """The object's model, and its pose and λ in at most this many frames, evenly spread: some 3 ms each."""
+        return shape_series(self.timeline(id), lambda frame: self.region(id, frame), self.prior, most)
+
+    def suggest(self, id: int | None = None) -> tuple[int, int] | None:
+        """The object and the frame most in need of a correction, among those that are tracked."""
+        gains = {each: benefit(self.timeline(each)) for each in self.objects if id in (None, each)}
+        best = max(gains, key=lambda each: gains[each].max(), default=None)
+        return (best, int(gains[best].argmax())) if best is not None and gains[best].any() else None
+
+    def export(
+        self,
+        format: str,
+        out: str | Path,
+        force: bool = False,
+        images: bool = True,
+        frames: slice = np.s_[:],
+        progress: Progress | None = None,
+    ) -> Path:
+        """Write the folder `out`. Stale frames are tracked first, or they would pass for frames without the object."""
+        format = format_name(format)
+        replaceable(Path(out), force)
+        if not any(map(self.keyframes, self.objects)):
+            raise InputError(f"{self.path}: there is nothing to export: no object has a keyframe")
+        stale, done = sum(int(self._stale(id).sum()) for id in self.objects), count(1)
+        self.track(on_frame=lambda id, frame: progress and progress(next(done), stale + self.count))
+        with self.open_source() as source:
+            everything = range(self.count)
+            annotations = Annotations(
+                self.source_path.stem, self.shape, everything, self.count, self.objects, self._instances, source
+            )
+            report = progress and (lambda done, total: progress(stale + done, stale + total))
+            return export(annotations.part(frames), format, out, force, images, report)
+
+    def _adopt(self, run: Run) -> None:
+        """A run's keyframes become the person's, and its other masks results that are up to date."""
+        verdicts = runs.verdicts(run)
+        status = {key: verdict.status for key, verdict in verdicts.items()}
+        for id in run.labels:
+            self.add_object(id=id)
+        for frame in range(run.start, run.stop):
+            for id in run.labels:
+                here, last = status.get((frame, id)), status.get((frame - 1, id))
+                edge = here == "absent" and not last == status.get((frame + 1, id)) == "absent"
+                if here == "keyframe" or edge or (not status and frame == run.start):
+                    self.set_keyframe(id, frame, run.masks[frame] == id)
+        for frame in range(run.start, run.stop):
+            patches = split(run.masks[frame])
+            for id in run.labels:
+                if basis := self._dependencies(id).basis[frame]:
+                    _, confidence, hidden = verdicts.get((frame, id), runs.Verdict())
+                    self._results.add(id, frame, basis, Region.of(patches.get(id, EMPTY)), confidence, hidden)
+        self._results.save()
+
+
+def _kind(study: bool) -> type[Project]:
+    from phitrack.annotation.study import StudyProject
+
+    return StudyProject if study else Project
+
+
+def _create(
+    path: Path, source: Path, config: Config, overrides: Overrides, model: Prior, run: Run | None, **options: Any
+) -> Project:
+    """The file is filled as a draft, so that a project exists whole or not at all."""
+    if path.exists():
+        raise InputError(f"{path}: this file already exists; open it, or choose another name")
+    kind = _kind(options["study"])
+    with kind._read(source, options.get("fps"), options.get("series")) as frames, replacing(path) as draft:
+        if run and (frames.shape != run.shape or len(frames) < run.stop):
+            raise InputError(f"{source}: not the source that {run.folder} was tracked in")
+        record = SourceRecord.of(path, source, frames, **options)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        draft.unlink(missing_ok=True)
+        with closing(Database(draft, new=True)) as database, database.transaction():
+            database.run("INSERT INTO source VALUES (?)", record.model_dump_json())
+            project = kind(database, record, frames)
+            project.configure(config, overrides)
+            project.set_prior(model)
+            if run:
+                project._adopt(run)
+            project._facts.forget_history()
+    return Project.open(path, source)

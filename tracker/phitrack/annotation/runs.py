@@ -1,0 +1,65 @@
+"""A run of `phitrack track`, as something to export or to correct."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from pydantic import ValidationError
+
+from phitrack.errors import InputError
+from phitrack.io import Source
+from phitrack.io.exchange import Annotations, Instance
+from phitrack.io.exchange.patch import split
+from phitrack.io.exchange.records import plain_object
+from phitrack.io.run import Run
+from phitrack.pipeline.job import fingerprint
+from phitrack.settings import Settings
+
+
+class Verdict(NamedTuple):
+    status: str = "tracked"
+    confidence: float = 1.0
+    hidden: float = 0.0
+
+
+def finished_run(folder: Path) -> Run:
+    run = Run(folder)
+    if not run.complete:
+        raise InputError(f"{run.folder}: this run is incomplete; finish it with `phitrack track --resume`")
+    if missing := [frame for frame in range(run.start, run.stop) if frame not in run.masks]:
+        raise InputError(f"{run.folder}: the mask of frame {missing[0]} is missing")
+    return run
+
+
+def source_of(run: Run, given: Path | None = None) -> Path:
+    path = given or run.source
+    if not path.exists():
+        raise InputError(f"{run.folder}: its source, {path}, is not there")
+    if run.record.get("job", {}).get("source") not in (None, fingerprint(path)):
+        raise InputError(f"{path}: not the source that {run.folder} was tracked in")
+    return path
+
+
+def settings_of(run: Run) -> Settings:
+    try:
+        return Settings.model_validate(run.settings)
+    except ValidationError as error:
+        raise InputError(f"{run.folder}: its settings are not those of this version of phitrack") from error
+
+
+def verdicts(run: Run) -> dict[tuple[int, int], Verdict]:
+    """By frame and object. A run without its table has none."""
+    return {(row.frame, row.label): Verdict(row.status, row.confidence, row.hidden) for row in run.rows()}
+
+
+def run_annotations(run: Run, source: Source | None) -> Annotations:
+    known = verdicts(run)
+
+    def instances(frame: int) -> list[Instance]:
+        found = [(id, patch, known.get((frame, id), Verdict())) for id, patch in split(run.masks[frame]).items()]
+        if strays := [id for id, _, _ in found if id not in run.labels]:
+            raise InputError(f"{run.masks.files[frame]}: it holds an object {strays[0]}, which the run does not have")
+        return [Instance(id, patch, said.status == "keyframe", said.confidence) for id, patch, said in found]
+
+    objects, frames = {id: plain_object(id) for id in run.labels}, range(run.start, run.stop)
+    length = len(source) if source else run.stop
+    return Annotations(run.source.stem, run.shape, frames, length, objects, instances, source)
