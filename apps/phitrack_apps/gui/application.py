@@ -1,0 +1,43 @@
+"""Starting Qt and running a window."""
+
+import os
+import signal
+import sys
+
+from PySide6.QtCore import QTimer
+from PySide6.QtWidgets import QApplication, QWidget
+
+from phitrack.errors import InputError
+from phitrack_apps.gui.widgets.icons import icon
+from phitrack_apps.gui.widgets.theme import ACCENT, apply_theme
+
+
+def application() -> QApplication:
+    """The process's one application, in phitrack's theme."""
+    app = QApplication.instance()
+    if not isinstance(app, QApplication):
+        # Qt aborts the process when it finds no display.
+        if sys.platform == "linux" and not any(map(os.getenv, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"))):
+            raise InputError("there is no display to open a window on (DISPLAY is not set)")
+        app = QApplication(["phitrack"])
+    app.setApplicationName("phitrack")
+    app.setWindowIcon(icon("logo", ACCENT))
+    apply_theme(app)
+    return app
+
+
+def run(window: QWidget) -> None:
+    """Show the window until it is closed. Ctrl+C closes it in good order too."""
+    for interruption in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(interruption, lambda *_: QTimer.singleShot(0, QApplication.closeAllWindows))
+    # Python handles a signal only while it runs, and an idle Qt never calls it.
+    pulse = QTimer()
+    pulse.timeout.connect(lambda: None)
+    pulse.start(250)
+    show(window)
+    QApplication.exec()
+
+
+def show(window: QWidget) -> None:
+    window.resize(window.size().boundedTo(window.screen().availableSize()))
+    window.show()

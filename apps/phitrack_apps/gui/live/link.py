@@ -1,0 +1,48 @@
+"""Runs a live session on its own thread, and passes the newest update to the window's."""
+
+import threading
+from collections import deque
+
+from PySide6.QtCore import QObject, Qt, Signal
+
+from phitrack.live import LiveSession, Update
+from phitrack_apps.gui.widgets.controls import EXPECTED_ERRORS
+
+
+class Link(QObject):
+    updated = Signal(object)
+    said = Signal(str)
+    failed = Signal(object)
+    _arrived = Signal()
+
+    def __init__(self, session: LiveSession, parent: QObject) -> None:
+        super().__init__(parent)
+        self.session = session
+        session.say = self.said.emit
+        self._newest: deque[Update] = deque(maxlen=1)  # a busy window skips updates, as the tracker skips pictures
+        self._arrived.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
+        self._thread = threading.Thread(target=self._run, name="tracking")
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def close(self) -> None:
+        """Returns once a recording is complete on disk."""
+        self.blockSignals(True)
+        self.session.stop()
+        if self._thread.is_alive():
+            self._thread.join()
+
+    def _run(self) -> None:
+        try:
+            for update in self.session.updates(attended=True):
+                self._newest.append(update)
+                self._arrived.emit()
+        except Exception as error:
+            self.failed.emit(error)
+            if not isinstance(error, EXPECTED_ERRORS):
+                raise
+
+    def _deliver(self) -> None:
+        if self._newest:
+            self.updated.emit(self._newest.pop())

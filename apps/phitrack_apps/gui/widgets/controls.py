@@ -1,0 +1,214 @@
+"""Short ways to build actions, labels and panels that look alike in both windows."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtGui import QAction, QKeySequence
+from PySide6.QtWidgets import (
+    QBoxLayout,
+    QCheckBox,
+    QComboBox,
+    QHBoxLayout,
+    QLabel,
+    QLayout,
+    QMainWindow,
+    QMenu,
+    QMessageBox,
+    QProgressBar,
+    QScrollArea,
+    QSizePolicy,
+    QSlider,
+    QToolBar,
+    QToolButton,
+    QVBoxLayout,
+    QWidget,
+)
+
+from phitrack.errors import InputError
+from phitrack_apps.gui.widgets.icons import icon
+
+Part = QWidget | QLayout | None  # None stretches
+EXPECTED_ERRORS = (InputError, OSError)
+
+
+def add_action(
+    menu: QMenu,
+    text: str,
+    run: Callable[[], object],
+    *keys: str,
+    picture: str | None = None,
+    short: str | None = None,
+    checked: bool | None = None,
+) -> QAction:
+    """A menu entry with its shortcuts. `short` labels its button; with `checked` it is a switch."""
+    action = menu.addAction(text)
+    action.setShortcuts([QKeySequence(key) for key in keys])
+    shortcut = action.shortcut().toString(QKeySequence.SequenceFormat.NativeText)
+    action.setToolTip(f"{action.iconText()} ({shortcut})" if keys else action.iconText())
+    action.setIconVisibleInMenu(False)
+    if picture:
+        action.setIcon(icon(picture))
+    if short:
+        action.setIconText(short)
+    if checked is not None:
+        action.setCheckable(True)
+        action.setChecked(checked)
+
+    def trigger() -> None:
+        with reporting(menu.parentWidget()):
+            run()
+
+    action.triggered.connect(trigger)
+    return action
+
+
+@contextmanager
+def reporting(parent: QWidget | None) -> Iterator[None]:
+    """Show bad input as a message and carry on."""
+    try:
+        yield
+    except EXPECTED_ERRORS as error:
+        show_error(parent, error)
+
+
+def describe(error: BaseException) -> str:
+    return f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and error.filename else str(error)
+
+
+def show_error(parent: QWidget | None, error: BaseException) -> None:
+    box = _message_box(parent, QMessageBox.Icon.Warning, describe(error))
+    box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    box.open()
+
+
+def confirm(parent: QWidget | None, question: str, verb: str) -> bool:
+    box = _message_box(parent, QMessageBox.Icon.Question, question)
+    yes = box.addButton(verb, QMessageBox.ButtonRole.AcceptRole)
+    box.setDefaultButton(box.addButton(QMessageBox.StandardButton.Cancel))
+    box.exec()
+    return box.clickedButton() is yes
+
+
+def _message_box(parent: QWidget | None, kind: QMessageBox.Icon, text: str) -> QMessageBox:
+    box = QMessageBox(kind, "phitrack", text, parent=parent.window() if parent else None)
+    box.setTextFormat(Qt.TextFormat.PlainText)
+    return box
+
+
+def label(text: str = "", kind: str = "", wrap: bool = False) -> QLabel:
+    """A label that never reads its text as markup, so it is safe for names that users typed."""
+    widget = QLabel(text)
+    widget.setTextFormat(Qt.TextFormat.PlainText)
+    widget.setProperty("kind", kind)
+    widget.setWordWrap(wrap)
+    return widget
+
+
+def button(action: QAction, kind: str = "", text: bool = True) -> QToolButton:
+    widget = QToolButton()
+    widget.setDefaultAction(action)
+    widget.setProperty("kind", kind)
+    widget.setIconSize(QSize(18, 18))
+    widget.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+    if text:
+        styles = Qt.ToolButtonStyle
+        widget.setToolButtonStyle(styles.ToolButtonTextBesideIcon if action.icon() else styles.ToolButtonTextOnly)
+    return widget
+
+
+def checkbox(action: QAction) -> QCheckBox:
+    """A second face for a switch in a menu."""
+    widget = QCheckBox(action.iconText())
+    widget.setChecked(action.isChecked())
+    widget.setToolTip(action.toolTip())
+    widget.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+    widget.clicked.connect(lambda: action.trigger())
+    action.toggled.connect(widget.setChecked)
+    return widget
+
+
+def slider(low: int, high: int, value: int = 0) -> QSlider:
+    widget = QSlider(Qt.Orientation.Horizontal)
+    widget.setRange(low, high)
+    widget.setValue(value)
+    widget.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+    return widget
+
+
+def progress_bar() -> QProgressBar:
+    """Hidden until there is work to show."""
+    widget = QProgressBar(textVisible=False)
+    widget.hide()
+    return widget
+
+
+def chooser(*items: str) -> QComboBox:
+    widget = QComboBox()
+    widget.addItems(items)
+    widget.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+    return widget
+
+
+def row(*parts: Part, spacing: int = 6, margin: int = 0) -> QBoxLayout:
+    return _fill(QHBoxLayout(), parts, spacing, margin)
+
+
+def column(*parts: Part, spacing: int = 6, margin: int = 0) -> QBoxLayout:
+    return _fill(QVBoxLayout(), parts, spacing, margin)
+
+
+def _fill(layout: QBoxLayout, parts: tuple[Part, ...], spacing: int, margin: int) -> QBoxLayout:
+    layout.setSpacing(spacing)
+    layout.setContentsMargins(margin, margin, margin, margin)
+    for part in parts:
+        if part is None:
+            layout.addStretch(1)
+        elif isinstance(part, QLayout):
+            layout.addLayout(part)
+        else:
+            layout.addWidget(part)
+    return layout
+
+
+def panel(layout: QLayout) -> QWidget:
+    widget = QWidget()
+    widget.setLayout(layout)
+    return widget
+
+
+def heading(text: str) -> QLabel:
+    return label(text.upper(), "heading")
+
+
+def sidebar(*sections: Part) -> QScrollArea:
+    area = QScrollArea()
+    area.setProperty("kind", "sidebar")
+    area.setWidget(panel(column(*sections, None, spacing=18, margin=12)))
+    area.setWidgetResizable(True)
+    area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+    area.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+    area.setFixedWidth(300)
+    return area
+
+
+def add_toolbar(window: QMainWindow, *parts: Part) -> QToolBar:
+    bar = window.addToolBar("Tools")
+    bar.setMovable(False)
+    bar.toggleViewAction().setVisible(False)
+    content = panel(row(*parts, spacing=3))
+    content.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
+    bar.addWidget(content)
+    return bar
+
+
+class Figure(QWidget):
+    """A large number over its caption."""
+
+    def __init__(self, caption: str) -> None:
+        super().__init__()
+        self.value, self.caption = label("–", "figure"), label(caption, "muted")
+        self.setLayout(column(self.value, self.caption, spacing=0))
+
+    def set(self, value: float | None, form: str) -> None:
+        self.value.setText("–" if value is None else form.format(value))

@@ -1,0 +1,28 @@
+"""Teaching a shape: a few seconds of an object's outlines become its model."""
+
+from phitrack.errors import InputError
+from phitrack.shape import ShapeModel, ShapeSample
+from phitrack.tracking import Result
+
+LESSON_S = 4.0
+FEWEST_SHAPES = 10
+LEAST_CONFIDENCE = 0.3
+
+
+class Lesson:
+    def __init__(self, label: int, seconds: float) -> None:
+        self.label, self._seconds = label, seconds
+        self.progress = 0.0  # at 1, the watching is over
+        self._sample = ShapeSample()
+        self._began: float | None = None
+
+    def watch(self, result: Result, time: float) -> None:
+        self._began = time if self._began is None else self._began
+        self.progress = min((time - self._began) / self._seconds, 1.0)
+        if result.confidence >= LEAST_CONFIDENCE:
+            self._sample.add(result.outline)
+
+    def model(self) -> ShapeModel:
+        if len(self._sample) < FEWEST_SHAPES:
+            raise InputError(f"Object {self.label} was not seen well enough to learn its shape")
+        return self._sample.model()

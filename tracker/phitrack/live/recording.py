@@ -1,0 +1,111 @@
+"""Recording a live session as a run, on a thread of its own, so that a slow disk never delays the picture."""
+
+import threading
+from collections.abc import Callable, Iterator, Mapping
+from itertools import chain
+from pathlib import Path
+from queue import SimpleQueue
+
+import av
+import numpy as np
+
+from phitrack.errors import InputError
+from phitrack.io import Frame
+from phitrack.io.destination import check_destination, locked, replacing
+from phitrack.io.run import RECORD, RESULTS
+from phitrack.io.video_writer import VideoWriter, join_videos
+from phitrack.live.feeds import Feed, FileFeed
+from phitrack.pipeline import RunWriter
+from phitrack.settings import Settings
+from phitrack.shape import ShapeModel
+from phitrack.tracking import Result
+
+VIDEO = "recorded.mp4"  # the pictures without outlines: the run's source, so that the editor can open it
+NOMINAL_FPS = 30.0  # every frame also carries its own time
+BACKLOG_BYTES = 200 << 20
+
+Entry = tuple[Frame, Mapping[int, Result]]
+
+
+class Recording:
+    """Frames are numbered from 0 without gaps, and keep the times at which they were captured."""
+
+    def __init__(
+        self,
+        out: Path,
+        feed: Feed,
+        settings: Settings,
+        model: ShapeModel | None,
+        force: bool,
+        say: Callable[[str], object],
+    ) -> None:
+        self.out, self._feed, self._settings, self._model, self._force, self._say = (
+            out,
+            feed,
+            settings,
+            model,
+            force,
+            say,
+        )
+        check_destination(out, [*RESULTS, VIDEO], force, [feed.path if isinstance(feed, FileFeed) else None], RECORD)
+        self.frames, self.skipped, self.seconds = 0, 0, 0.0
+        self.failure: InputError | None = None
+        self._began = 0.0
+        self._seen: set[int] = set()
+        self._models: Mapping[int, ShapeModel] = {}
+        self._entries: SimpleQueue[Entry | None] = SimpleQueue()
+        self._thread = threading.Thread(target=self._run, name="recording")
+
+    def add(self, time: float, image: np.ndarray, results: Mapping[int, Result]) -> None:
+        if self._entries.qsize() * image.nbytes > BACKLOG_BYTES:
+            self.skipped += 1
+            return
+        if not self.frames:
+            self._began = time
+            self._thread.start()
+        self.seconds = time - self._began
+        self._entries.put((Frame(self.frames, self.seconds, image), results))
+        self.frames += 1
+        self._seen.update(results)
+
+    def finish(self, models: Mapping[int, ShapeModel]) -> None:
+        """Complete the run in the background. The rows of an object in `models` are given in that model's basis."""
+        self._models = {label: model for label, model in models.items() if label in self._seen}
+        self._entries.put(None)
+
+    def wait(self) -> None:
+        if self._thread.is_alive():
+            self._thread.join()
+
+    def _run(self) -> None:
+        try:
+            with locked(self.out):
+                self._write(iter(self._entries.get, None))
+        except InputError as error:
+            self.failure = error
+        except (OSError, av.FFmpegError) as error:
+            self.failure = InputError(f"{self.out}: the recording has stopped: {error.strerror}")
+        else:
+            skipped = f"; {self.skipped:,} more came too fast to be written" if self.skipped else ""
+            self._say(f"Recorded {self.frames:,} frames in {self.out}{skipped}")
+
+    def _write(self, entries: Iterator[Entry]) -> None:
+        first, path = next(entries), self.out / VIDEO
+        shape, details = first[0].image.shape, {"live_source": self._feed.name}
+        with RunWriter(
+            self.out,
+            shape,
+            NOMINAL_FPS,
+            self._settings,
+            source=path,
+            model=self._model,
+            force=self._force,
+            details=details,
+        ) as run:
+            with VideoWriter(path, shape, NOMINAL_FPS, crf=20) as video:
+                for frame, results in chain([first], entries):
+                    video.write(frame.image, frame.time)
+                    run.write(frame, results)
+            run.models |= self._models
+            with replacing(path) as draft:
+                join_videos([(path, 0.0)], draft)

@@ -1,0 +1,228 @@
+"""The live loop: take the newest picture, track every object in it, and hand the result on."""
+
+import logging
+from collections.abc import Callable, Generator, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cache
+from itertools import count
+from pathlib import Path
+from queue import SimpleQueue
+from typing import TypeVar
+
+from phitrack.errors import InputError
+from phitrack.geometry import Box
+from phitrack.limits import MAX_OBJECTS
+from phitrack.live.backdrops import Backdrop, composite
+from phitrack.live.capture import Capture, Shot
+from phitrack.live.feeds import Feed
+from phitrack.live.lesson import LESSON_S, Lesson
+from phitrack.live.recording import Recording
+from phitrack.live.update import Update
+from phitrack.settings import Config, Settings, load_settings
+from phitrack.shape import ShapeModel
+from phitrack.tracking import MultiTracker, Tracker, warm_up
+
+T = TypeVar("T")
+POLL_S = 0.1  # while no pictures come, requests are still served this often
+
+
+class LiveSession:
+    """One thread iterates `updates`; any other may call the rest meanwhile.
+
+    Whatever is slow (a box's first contour, a new model, encoding) happens on other threads, so pictures keep coming.
+    """
+
+    def __init__(
+        self,
+        feed: Feed,
+        model: ShapeModel | None = None,
+        config: Config = "webcam",
+        boxes: Sequence[Box] = (),
+        loop: bool = False,
+    ) -> None:
+        """`boxes` start objects 1, 2, … on the first picture. With `loop`, a file starts again at its end."""
+        self.capture = Capture(feed, loop)
+        self.say: Callable[[str], object] = logging.getLogger("phitrack").warning
+        self.backdrop: Backdrop | None = None
+        self.ready = False  # every kernel is compiled
+        self.lesson: Lesson | None = None
+        self.recording: Recording | None = None
+        self._boxes = dict(enumerate(boxes, 1))
+        self.labels: tuple[int, ...] = tuple(self._boxes)
+        self._numbers = count(len(boxes) + 1)
+        self._settings = load_settings(config)
+        self.prior, self.kalman = self._settings.prior.enabled, self._settings.motion.kalman
+        self._multi = MultiTracker(model, self._settings)
+        self._taught: dict[int, ShapeModel] = {}
+        self._requests: SimpleQueue[Callable[[], object]] = SimpleQueue()
+        self._helper = ThreadPoolExecutor(max_workers=2)
+        self._starting: set[int] = set()
+        self._recordings: list[Recording] = []  # also those that are still being completed
+        self._stopped = False
+
+    def updates(self, attended: bool = False) -> Generator[Update, None, None]:
+        """Until `stop`, or a file's end.
+
+        A source that never gives a picture, an empty box or a failed recording raises `InputError`. If the session
+        is `attended`, by someone who can put it right, they go to `say` instead and the session carries on.
+        """
+        try:
+            if self._boxes:
+                self._warm_up()
+                self.capture.hold(True)  # the boxes belong to a file's first frame
+            else:
+                self._off_thread(self._warm_up, lambda done: done.result())
+            self.capture.start()
+            for shot in self._shots(attended):
+                yield self._track(shot)
+        finally:
+            self.capture.close()
+            self.stop_recording()
+            self._helper.shutdown(cancel_futures=True)
+            for recording in self._recordings:
+                recording.wait()
+            self._check_recordings()
+
+    def stop(self) -> None:
+        self._stopped = True
+
+    def add(self, box: Box) -> int:
+        """Start tracking what is in the box (x, y, width, height) of the newest picture, and return its label."""
+        if (label := next(self._numbers)) > MAX_OBJECTS:
+            raise InputError(f"a session can add at most {MAX_OBJECTS} objects; open the source again")
+        self.labels += (label,)
+        self.redraw(label, box)
+        return label
+
+    def redraw(self, label: int, box: Box) -> None:
+        """Start an object afresh from a box. It keeps its label and its shape model."""
+        if (shot := self.capture.latest) is None:
+            self.remove(label)
+            raise InputError("there is no picture to draw on yet")
+
+        def start() -> Tracker:
+            tracker = Tracker(self.model_of(label), self._multi.settings)
+            tracker.start(shot.image, box, shot.time)
+            return tracker
+
+        self._starting.add(label)
+        self.capture.hold(True)
+        self._off_thread(start, lambda done: self._adopt(label, done))
+
+    def remove(self, label: int) -> None:
+        self.labels = tuple(other for other in self.labels if other != label)
+        self._requests.put(lambda: self._forget(label))
+
+    def resume(self) -> None:
+        """Let a held file play on, as soon as no object is being started on it."""
+        self._requests.put(lambda: self.capture.hold(bool(self._starting)))
+
+    def teach(self, label: int, seconds: float = LESSON_S) -> None:
+        """Watch an object for a while, then track it with a model of the shapes that it took."""
+        self.lesson = Lesson(label, seconds)
+
+    def model_of(self, label: int) -> ShapeModel | None:
+        """The model that the object was taught, or else the session's."""
+        return self._taught.get(label, self._multi.model)
+
+    def record(self, out: Path, force: bool = False) -> None:
+        """From the next picture on, write what `phitrack track` writes into the folder `out`."""
+        self.stop_recording()
+        self.recording = Recording(
+            out, self.capture.feed, self._settings, self._multi.model, force, lambda text: self.say(text)
+        )
+        self._recordings.append(self.recording)
+
+    def stop_recording(self) -> None:
+        if recording := self.recording:
+            self.recording = None
+            recording.finish(self._taught)
+
+    def _shots(self, attended: bool) -> Iterator[Shot]:
+        capture, problem, shape = self.capture, "", None
+        while not self._stopped:
+            ended, shot = capture.ended, capture.take(POLL_S)
+            try:
+                while not self._requests.empty():
+                    self._requests.get()()
+                self._check_recordings()
+            except InputError as error:
+                if not attended:
+                    raise
+                self.say(str(error))
+            if not shot and (failure := capture.failure) and (ended or not (capture.latest or attended)):
+                raise failure
+            if problem != (problem := capture.problem):
+                self.say(problem or f"{capture.feed.name}: connected")
+            if shot:
+                if shape not in (None, shot.native_shape):
+                    sizes = "{1}x{0}, and is shown and recorded at {3}x{2}".format(
+                        *shot.native_shape, *shot.image.shape
+                    )
+                    self.say(f"{capture.feed.name}: the resolution has changed to {sizes}")
+                shape = shot.native_shape
+                yield shot
+            elif ended:
+                return
+
+    def _track(self, shot: Shot) -> Update:
+        self._multi.settings = _switched(self._settings, self.prior, self.kalman)
+        for tracker in self._multi.trackers.values():
+            tracker.settings = self._multi.settings
+        results = self._multi.step(shot.image, shot.time, self._boxes)
+        if self._boxes:
+            self._boxes = {}
+            self.capture.hold(False)
+        if (lesson := self.lesson) and lesson.progress < 1:
+            if lesson.label in results:
+                lesson.watch(results[lesson.label], shot.time)
+            if lesson.progress == 1:
+                self._off_thread(lesson.model, lambda done: self._learn(lesson, done))
+        image, backdrop, recording = shot.image, self.backdrop, self.recording
+        # With no object yet, the user needs to see the picture; but a hidden background is never recorded.
+        if backdrop and (results or recording):
+            image = composite(image, (result.visible for result in results.values()), backdrop)
+        if recording:
+            recording.add(shot.time, image, results)
+        return Update(shot, image, results, self.capture.dropped)
+
+    def _check_recordings(self) -> None:
+        for recording in self._recordings:
+            if recording.failure:
+                self._recordings.remove(recording)
+                if recording is self.recording:
+                    self.stop_recording()
+                raise recording.failure
+
+    def _off_thread(self, work: Callable[[], T], then: Callable[[Future[T]], object]) -> None:
+        self._helper.submit(work).add_done_callback(lambda done: self._requests.put(lambda: then(done)))
+
+    def _warm_up(self) -> None:
+        warm_up()
+        self.ready = True
+
+    def _adopt(self, label: int, started: Future[Tracker]) -> None:
+        self._starting.discard(label)
+        self.resume()
+        if label in self.labels:
+            if started.exception() and label not in self._multi.trackers:
+                self.remove(label)
+            self._multi.adopt(label, started.result())
+
+    def _forget(self, label: int) -> None:
+        self._multi.remove(label)
+        if self.lesson and self.lesson.label == label:
+            self.lesson = None
+
+    def _learn(self, lesson: Lesson, built: Future[ShapeModel]) -> None:
+        if lesson is self.lesson:
+            self.lesson = None
+            self._taught[lesson.label] = self._multi.trackers[lesson.label].model = model = built.result()
+            self.say(f"Object {lesson.label} is now tracked with its own shape model (modes: {len(model.modes)})")
+
+
+@cache
+def _switched(settings: Settings, prior: bool, kalman: bool) -> Settings:
+    """Without a model, the prior is the object's recent shape, so switching the prior off lets go of that too."""
+    overrides = [f"prior.enabled={prior}", f"motion.kalman={kalman}"]
+    return load_settings(settings, overrides if prior else [*overrides, "prior.recent=0"])
