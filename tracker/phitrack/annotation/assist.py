@@ -6,7 +6,6 @@ import numpy as np
 from phitrack.geometry import Outline, Window, signed_distance
 from phitrack.io.exchange import Patch
 from phitrack.settings import Settings
-from phitrack.settings.tracking import SolverSettings
 from phitrack.solver import minimise
 from phitrack.terms import Evidence
 from phitrack.terms.boundary import edge_weight
@@ -16,7 +15,7 @@ _PIXELS = 160**2
 _BINS = 24
 _COLOUR, _NEARNESS, _BASIN = 1.5, 0.9, 1.6  # The weights of the three cues, in log-odds.
 # Long steps in a band as wide as the window: the contour may have far to go.
-_SETTINGS = Settings(solver=SolverSettings(iterations=2, band=1000, step=200, length=6))
+_SETTINGS = Settings.model_validate({"solver": {"iterations": 2, "band": 1000, "step": 200, "length": 6}})
 
 
 def refit(image: np.ndarray, mask: np.ndarray, stroke: np.ndarray, inside: bool) -> np.ndarray:
