@@ -61,7 +61,7 @@ def cardiac(
     from phitrack.cardiac.record import LABELS
     from phitrack.cardiac.run import process_study
 
-    with progress_bar("Slices") as progress:
+    with progress_bar("Tracking", "slices") as progress:
         analysis = process_study(
             study,
             out,

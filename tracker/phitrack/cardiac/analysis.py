@@ -4,26 +4,20 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
-import numpy as np
-
 from phitrack.cardiac.biplane import MeasuredView, biplane
-from phitrack.cardiac.cycle import Region, follow, preset_for, track_slice
+from phitrack.cardiac.cycle import Region, preset_for, track_slice
+from phitrack.cardiac.epicardium import track_epicardium
 from phitrack.cardiac.finding import pixel_mm
 from phitrack.cardiac.gauges import Place
-from phitrack.cardiac.lv_model import lv_model
 from phitrack.cardiac.measures import measure
 from phitrack.cardiac.quality import doubts
 from phitrack.cardiac.rays import find_epicardium
 from phitrack.cardiac.record import Measures
 from phitrack.errors import InputError
-from phitrack.geometry import Outline, Window, redistance
+from phitrack.geometry import Outline
 from phitrack.io.medical import Study
 from phitrack.settings import Config, Settings, load_settings
 from phitrack.tracking import Result
-
-# The epicardium has no blood to follow, only its own look.
-EPICARDIUM = ("heart.pool=0", "heart.wall=1", "prior.recent=0")
-THINNEST_WALL_PX = 0.75
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,12 +94,8 @@ def analyse(
         if not given and preset == "cardiac":
             phase = max(keyframes, key=lambda phase: keyframes[phase].area)
             given, found = {phase: find_epicardium(images[phase], keyframes[phase], pixel_mm(study))}, True
-        if any(not outline.is_empty for outline in given.values()):
-            model = lv_model() if preset == "cardiac" else None
-            followed = follow(images, given, study.cyclic, model, load_settings(settings, EPICARDIUM))
-            for phase, (cavity, wall) in enumerate(zip(tracked, followed, strict=True)):
-                if not (cavity.outline.is_empty or wall.outline.is_empty):
-                    walls[level, phase] = _enclosing(wall.outline, cavity.outline)
+        for phase, outline in track_epicardium(study, level, given, tracked, settings).items():
+            walls[level, phase] = outline
         if progress:
             progress(done, len(levels))
     notes = ("The epicardium was found automatically: check it before relying on mass.",) if found else ()
@@ -114,11 +104,3 @@ def analyse(
 
 def _of_slice(outlines: Mapping[Place, Outline], level: int) -> dict[int, Outline]:
     return {phase: outline for (at, phase), outline in outlines.items() if at == level}
-
-
-def _enclosing(epicardium: Outline, cavity: Outline) -> Outline:
-    """The epicardium, pushed out wherever it comes too near the endocardium."""
-    boxes = np.array([epicardium.box, cavity.box])
-    low, high = boxes[:, :2].min(axis=0) - 3, (boxes[:, :2] + boxes[:, 2:]).max(axis=0) + 3
-    window = Window.around((*low.tolist(), *(high - low).tolist()), 0, np.inf)
-    return Outline(window, redistance(np.maximum(epicardium.level_on(window), cavity.on(window) + THINNEST_WALL_PX)))

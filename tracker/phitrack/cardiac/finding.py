@@ -52,17 +52,21 @@ def _follow(
     study: Study, last: Cavity, start: int, way: int, find: Callable[..., Cavity], phases: tuple[int, int]
 ) -> dict[int, Cavity]:
     """Go from slice to slice until the pool fades, at the apex, or loses its wall or its beat, at the base."""
-    found, widest = {}, last.radius
+    found: dict[int, Cavity] = {}
+    pending: dict[int, Cavity] = {}
+    widest = last.radius
     for level in range(start + way, len(study.slices) if way > 0 else -1, way):
         full = find(level, phases[0], last.centre, 1.3 * last.radius + 6)
         emptied = find(level, phases[1], full.centre, 1.3 * full.radius + 3)
         strays = np.hypot(*(full.centre - last.centre)) * pixel_mm(study) > max(0.6 * last.radius, 8)
         widens_again = last.radius < 0.7 * widest and full.radius > last.radius + 2
         fills_in_systole = emptied.radius > 1.05 * full.radius + 1
-        walled = min(full.walled, emptied.walled if _is_pool(emptied) else 1) >= LEAST_WALLED
-        if not (_is_pool(full) and walled) or strays or widens_again or fills_in_systole:
+        walled = (full.walled + (emptied if _is_pool(emptied) else full).walled) / 2 >= LEAST_WALLED
+        if not _is_pool(full) or strays or widens_again or fills_in_systole or (pending and not walled):
             break
-        found[level] = last = full
+        pending[level] = last = full
+        if walled:  # One slice with a thin wall does not end the ventricle, if the next has a wall again.
+            found, pending = found | pending, {}
         widest = max(widest, full.radius)
     return found
 

@@ -18,7 +18,7 @@ class Pictures:
     def __init__(self, analysis: Analysis) -> None:
         self.analysis = analysis
         self.levels = sorted({level for level, _ in analysis.cavities})
-        self.side = 240 if len(self.levels) > 1 else 560
+        self.side = 208 if len(self.levels) > 1 else 560
 
     def tile(self, level: int, phase: int) -> np.ndarray:
         analysis, place = self.analysis, (level, phase)

@@ -12,7 +12,8 @@ from phitrack.geometry.star import DIRECTIONS, Star, sample, smooth_round
 from phitrack.terms.images import window_image
 from phitrack.tracking import Result
 
-LOW_SUPPORT = {"short-axis": 0.85, "long-axis": 0.5}  # The valve is a fifth of a long-axis contour, and no wall.
+LOW_SUPPORT = {"short-axis": 0.7, "long-axis": 0.5}  # The valve is a fifth of a long-axis contour, and no wall.
+SYSTOLIC_EXTRA = 0.17  # The wall is thickest at end-systole, so a gap there means more.
 SMALL_AREA_PX = 100
 
 
@@ -49,7 +50,9 @@ def _reasons(results: Mapping[int, Result], measures: Measures) -> list[str]:
     troubles = {
         "the cavity was lost": [phase for phase, result in results.items() if result.status == "lost"],
         "part of the contour has no visible wall": [
-            phase for phase, result in tracked.items() if result.confidence < LOW_SUPPORT[measures.view]
+            phase
+            for phase, result in tracked.items()
+            if result.confidence < LOW_SUPPORT[measures.view] + SYSTOLIC_EXTRA * (phase == measures.es_phase)
         ],
         "the cavity is only a few pixels wide": [
             phase for phase, result in tracked.items() if result.area < SMALL_AREA_PX

@@ -15,6 +15,7 @@ from phitrack.terms.pool import blood_and_muscle, blood_hull
 
 LARGEST_RADIUS = 48
 TRABECULAE = 0.25  # A reader includes tissue that is only this bright, from muscle (0) to blood (1).
+MARGIN = 0.7  # And draws a little outside even that.
 USUAL_WALL = 8
 _HALF = 72
 _RAYS = DIRECTIONS[::2, None]
@@ -43,7 +44,8 @@ def find_cavity(image: np.ndarray, point: np.ndarray, pixel_mm: float, largest: 
         star = Star(centre, smooth_round(radii, 8)).convex()
         centre = centroid_and_radius(star.level(grey.shape))[0]
     star = Star.through(star.points, centre)
-    star = blood_hull(grey, star.level(grey.shape), star, TRABECULAE, reach=0.2)
+    star = blood_hull(grey, star.level(grey.shape), star, TRABECULAE, reach=0.14)
+    star = Star(centre, star.radii + MARGIN)
     phi = redistance(star.level(grey.shape))
     blood, muscle = blood_and_muscle(grey, phi, star.radius)
     behind = sample(grey, centre + DIRECTIONS[:, None] * (star.radii[:, None] + np.arange(-1, 7))[..., None])
