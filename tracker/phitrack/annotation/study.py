@@ -19,9 +19,8 @@ from phitrack.annotation.propagation import Job
 from phitrack.annotation.regions import Region
 from phitrack.annotation.tracks import Status
 from phitrack.cardiac import Analysis, Measures, find_ventricle, read_contours, track_slice, write_results
-from phitrack.cardiac.analysis import EPICARDIUM as WALL_SETTINGS
-from phitrack.cardiac.cycle import follow, preset_for
-from phitrack.cardiac.lv_model import lv_model
+from phitrack.cardiac.cycle import preset_for
+from phitrack.cardiac.epicardium import track_epicardium
 from phitrack.errors import InputError
 from phitrack.geometry import Outline
 from phitrack.io import ArraySource, Source
@@ -29,7 +28,6 @@ from phitrack.io.exchange import TrackedObject
 from phitrack.io.exchange.documents import is_annotation_file
 from phitrack.io.exchange.manifest import Manifest
 from phitrack.io.medical import Study, is_medical, read_study
-from phitrack.settings import load_settings
 from phitrack.tracking import Result
 from phitrack.tracking import Status as ResultStatus
 
@@ -178,12 +176,7 @@ class StudyProject(Project):
         drawn = {(level, phase): outline for phase, outline in keyframes.items() if not outline.is_empty}
         suited = preset_for(self.study, drawn) if self.preset == "default" else self.preset
         settings = configuration.resolved(suited, self.overrides)
-        if id == CAVITY:
-            return track_slice(self.study, level, keyframes, settings)
-        model = self.prior or (lv_model() if id == EPICARDIUM and suited == "cardiac" else None)
-        return follow(
-            self.study.slices[level].images, keyframes, self.study.cyclic, model, load_settings(settings, WALL_SETTINGS)
-        )
+        return (track_slice if id == CAVITY else track_epicardium)(self.study, level, keyframes, settings)
 
 
 @lru_cache(maxsize=1024)  # A correction changes one slice, and the measures need them all again.

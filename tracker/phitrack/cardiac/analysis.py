@@ -6,7 +6,7 @@ from functools import cached_property
 
 from phitrack.cardiac.biplane import MeasuredView, biplane
 from phitrack.cardiac.cycle import Region, preset_for, track_slice
-from phitrack.cardiac.epicardium import track_epicardium
+from phitrack.cardiac.epicardium import enclosing, track_epicardium
 from phitrack.cardiac.finding import pixel_mm
 from phitrack.cardiac.gauges import Place
 from phitrack.cardiac.measures import measure
@@ -31,6 +31,15 @@ class Analysis:
     settings: Settings | None = None
     notes: tuple[str, ...] = ()
     second_view: "Analysis | None" = None  # another long-axis view, for biplane volumes
+
+    def __post_init__(self) -> None:
+        """An epicardium is kept only round a cavity, and always outside it."""
+        walls = {
+            place: enclosing(wall, self.cavities[place].outline)
+            for place, wall in self.epicardia.items()
+            if not wall.is_empty and place in self.cavities and not self.cavities[place].outline.is_empty
+        }
+        object.__setattr__(self, "epicardia", walls)
 
     @cached_property
     def counted(self) -> dict[Place, Result]:
@@ -85,7 +94,8 @@ def analyse(
     settings = load_settings(config or preset, overrides)
     levels = sorted({level for level, _ in drawn})
     results: dict[Place, Result] = {}
-    walls, found = {}, False
+    walls: dict[Place, Outline] = {}
+    found = False
     for done, level in enumerate(levels, 1):
         images, keyframes = study.slices[level].images, _of_slice(inner, level)
         tracked = track_slice(study, level, keyframes, settings)
@@ -94,8 +104,7 @@ def analyse(
         if not given and preset == "cardiac":
             phase = max(keyframes, key=lambda phase: keyframes[phase].area)
             given, found = {phase: find_epicardium(images[phase], keyframes[phase], pixel_mm(study))}, True
-        for phase, outline in track_epicardium(study, level, given, tracked, settings).items():
-            walls[level, phase] = outline
+        walls |= {(level, at): each.outline for at, each in enumerate(track_epicardium(study, level, given, settings))}
         if progress:
             progress(done, len(levels))
     notes = ("The epicardium was found automatically: check it before relying on mass.",) if found else ()

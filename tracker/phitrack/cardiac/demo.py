@@ -13,10 +13,11 @@ from phitrack.geometry import Outline
 from phitrack.io.medical import read_study
 from phitrack.scenes.heart import Heart
 
-# The left ventricle in the first frame of pydicom's loop, as (x, y) points. It is model-labelled.
+# The left ventricle at end-diastole in pydicom's loop, as (x, y) points. It is model-labelled.
+ECHO_PHASE = 20
 ECHO_CAVITY = np.array([
-    (153, 128), (152, 112), (150, 96), (150, 80), (153, 66), (160, 57), (170, 54), (180, 58), (188, 69),
-    (194, 84), (197, 100), (197, 114), (195, 126), (174, 128),
+    (162, 136), (159, 120), (155, 102), (153, 85), (155, 70), (158, 64), (163, 59), (168, 57), (174, 56), (180, 58),
+    (185, 61), (195, 74), (203, 91), (207, 110), (206, 125), (204, 134),
 ])  # fmt: skip
 
 
@@ -35,6 +36,6 @@ def demo_echo(out: Path, force: bool = False) -> dict[str, Any]:
     from pydicom import examples
 
     check_out(out, force)
-    analysis = analyse(read_study(examples.get_path("ybr_color")), {(0, 0): Outline.from_polygon(ECHO_CAVITY)})
+    analysis = analyse(read_study(examples.get_path("ybr_color")), {(0, ECHO_PHASE): Outline.from_polygon(ECHO_CAVITY)})
     write_results(analysis, out, force)
     return analysis.measures.scalars()

@@ -20,7 +20,9 @@ SPACING = 0.015  # between a profile's samples, as a share of the keyframe's rad
 INWARD, OUTWARD, SEARCH = 20, 10, 6  # samples
 POWERS = np.array([(i, j) for i in range(4) for j in range(4 - i)])  # The bending is a cubic in x and y.
 STIFFNESS = POINTS * np.diag(np.tile(np.array([0, 0.001, 0.002, 0.002])[POWERS.sum(axis=1)], 2))
-HINGE = 0.15  # the share of the valve, at either end, that moves with the wall
+HINGE = 0.25  # the share of the valve, at either end, that moves with the wall
+
+CORNER = np.radians(35)  # the turn over four points
 
 
 class WallProfile(Term):
@@ -48,7 +50,7 @@ class WallProfile(Term):
         centre, radius = centroid_and_radius(view.phi)
         key = recall(self.memory, radius * view.window.step)
         shape, valve = key["shape"], key["valve"]
-        basis, weights = np.prod(shape[:, None] ** POWERS, axis=2), valve < HINGE
+        basis, weights = np.prod(shape[:, None] ** POWERS, axis=2), (valve < HINGE) & ~_corners(shape)
         points = placed = centre + radius * shape
         bending = np.zeros(2 * len(POWERS))
         for last in (False, False, False, True):  # Gauss-Newton: onto the warm start, and at last beyond it.
@@ -82,6 +84,12 @@ def _profiles(view: View, points: np.ndarray, spacing: float, spare: int) -> np.
 def _normals(points: np.ndarray) -> np.ndarray:
     x, y = (np.roll(points, -1, axis=0) - np.roll(points, 1, axis=0)).T
     return np.column_stack([y, -x]) / (np.hypot(x, y)[:, None] + 1e-9)
+
+
+def _corners(points: np.ndarray) -> np.ndarray:
+    """A level set rounds corners a little in every frame, so to follow them would be to shrink."""
+    normals = _normals(points)
+    return np.sum(np.roll(normals, 2, axis=0) * np.roll(normals, -2, axis=0), axis=1) < np.cos(CORNER)
 
 
 def _without_gain(profiles: np.ndarray) -> np.ndarray:
