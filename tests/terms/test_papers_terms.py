@@ -58,9 +58,7 @@ def test_each_term_alone_takes_the_box_to_a_disc(term):
 def test_texture_separates_what_has_the_same_grey_levels():
     image = (128 + 80 * np.sin(np.where(DISC, COLUMNS, ROWS) * 1.3)).astype(np.uint8)
     found = {
-        term: segment(
-            image, (12, 12, 66, 66), config=only("solver.iterations=20", "texture.time=100", f"{term}.weight=1")
-        ).mask
+        term: segment(image, (12, 12, 66, 66), config=only("solver.iterations=20", f"{term}.weight=1")).mask
         for term in ("texture", "chan_vese")
     }
     assert jaccard(found["texture"], DISC) > 0.85 > 0.7 > jaccard(found["chan_vese"], DISC)

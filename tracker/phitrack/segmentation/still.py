@@ -1,7 +1,7 @@
 """One image and a box in, one outline out."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import NamedTuple
@@ -11,7 +11,8 @@ import numpy as np
 from phitrack.errors import InputError
 from phitrack.geometry import Box, Outline, Pose, Window, redistance
 from phitrack.segmentation.patch import MARGIN, Patch, blur
-from phitrack.segmentation.search import Estimate, with_model, without_model
+from phitrack.segmentation.poses import PoseSearch
+from phitrack.segmentation.search import with_model, without_model
 from phitrack.settings import Config, Settings, load_settings
 from phitrack.shape import ShapeModel
 from phitrack.shape.alignment import Moments
@@ -68,33 +69,78 @@ def segment(
     if following is not None and (following := eight_bit(following, levels)).shape[:2] != image.shape[:2]:
         raise InputError("the following frame is not the size of the image")
     box = _within(box, image.shape)
-    patch = Patch(image, box, following, settings.window.denoise)
-    estimates = list(with_model(patch, model) if model and settings.prior.enabled else without_model(patch))
-    found, searched = estimates[-1], settings.segment.start == "search"
-
     window = Window.around(box, MARGIN, settings.segment.size**2, image.shape, _FINEST)
-    on_box = _box_level(box, window)
-    odds, covered = (patch.window.resample(blur(each, 0.7), window) for each in (found.odds.clip(-4, 4), found.covered))
-    view = View(
-        image, window, window_image(image, window, settings.window.denoise), redistance(odds) if searched else on_box
-    )
-    prior = _starting_prior(model, found, view, settings)
-    stages = [_stage(window, on_box, None if searched else prior)] if evolution else []
-    if evolution and searched:
-        stages += [_stage(patch.window, redistance(blur(each.odds, 0.7)), None) for each in estimates]
+    view = View(image, window, window_image(image, window, settings.window.denoise), _box_level(box, window))
+    begin = _from_search if settings.segment.start == "search" else _from_box
+    patch = Patch(image, box, following, settings.window.denoise)
+    start = begin(patch, view, model if settings.prior.enabled else None, [*terms_for(settings), *terms], settings)
 
-    def watch(solution: Solution) -> None:
-        stages.append(_stage(window, solution.phi, solution.prior))
-
-    phi = view.phi
+    steps: list[Solution] = []
+    phi, prior = start.phi, start.prior
     if (phi > 0).any():
-        listen = partial(_evidence, [*terms_for(settings), *terms], view, on_box > 0)
-        data = listen(1 - covered, settings.segment.weight * odds, phi) if searched else partial(listen, 1, 0)
-        solution = minimise(window, phi, data, prior, settings, watch if evolution else None)
-        phi, prior = solution.phi, solution.prior
-        if searched and settings.prior.mask == "visible":
-            phi = redistance(np.minimum(phi, 4 * (0.5 - covered)))
-    return _result(image.shape, Outline(window, phi).trimmed(), model, prior, tuple(stages))
+        minimise(window, phi, start.evidence, prior, settings, steps.append)
+        phi, prior = steps[-1].phi, steps[-1].prior
+    if settings.prior.mask == "visible":
+        phi = redistance(np.minimum(phi, 4 * (0.5 - start.covered)))
+    stages = []
+    if evolution:
+        stages = [Stage(outline) for outline in (Outline(window, view.phi), *start.trail)]
+        stages += [Stage(Outline(window, step.phi), _projection(step.prior)) for step in steps]
+
+    outline = Outline(window, phi).trimmed()
+    if model and not prior and not outline.is_empty:
+        prior = Prior(model, *model.project(outline))
+    moments = Moments.of(outline)
+    pose, coefficients = (
+        (prior.pose, prior.coefficients) if prior else (Pose(moments.x, moments.y, moments.scale), np.zeros(0))
+    )
+    return Segmentation(image.shape[:2], outline, pose, coefficients, _projection(prior), tuple(stages))
+
+
+class _Start(NamedTuple):
+    phi: np.ndarray
+    evidence: Evidence | Callable[[np.ndarray], Evidence]
+    prior: Prior | None
+    covered: np.ndarray | float = 0.0
+    trail: Iterable[Outline] = ()
+
+
+def _from_search(patch: Patch, view: View, model: ShapeModel | None, terms: list[Term], settings: Settings) -> _Start:
+    """The search gives the contour its start, teaches the data terms, and stays on as one of them."""
+    estimates = list(with_model(patch, model) if model else without_model(patch))
+    found = estimates[-1]
+    odds, covered = (patch.window.resample(blur(a, 0.7), view.window) for a in (found.odds.clip(-4, 4), found.covered))
+    phi, prior = redistance(odds), None
+    data = _evidence(terms, view, phi, 1 - covered) if (phi > 0).any() else Evidence(odds)
+    if model and found.pose:
+        prior = Prior(model, found.pose, np.zeros(len(model.modes))).refitted(view.window, phi, settings, steps=6)
+    trail = (Outline(patch.window, redistance(blur(each.odds, 0.7))) for each in estimates)
+    return _Start(phi, replace(data, force=data.force + settings.segment.weight * odds), prior, covered, trail)
+
+
+def _from_box(patch: Patch, view: View, model: ShapeModel | None, terms: list[Term], settings: Settings) -> _Start:
+    """As in the papers: from the box, or the mean shape in it, with densities that adapt at every step."""
+    adapting = partial(_evidence, terms, view)
+    if model is None:
+        return _Start(view.phi, adapting, None)
+    _, pose = PoseSearch(model, patch).vote(np.zeros_like(patch.depth))
+    prior = Prior(model, pose, np.zeros(len(model.modes)))
+    phi = redistance(prior.level(view.window))
+    return _Start(phi, adapting, prior, trail=[Outline(view.window, phi)])
+
+
+def _evidence(terms: list[Term], on_box: View, phi: np.ndarray, seen: np.ndarray | float = 1.0) -> Evidence:
+    """What the terms say within the box, once they have learnt afresh from the pixels `seen` on each side of φ."""
+    view = replace(on_box, phi=phi)
+    for term in terms:
+        term.memory = {}
+        term.learn(view, seen * phi.clip(0, 1), seen * (-phi).clip(0, 1), keyframe=True)
+    data = combined(terms, view)
+    return replace(data, force=np.where(on_box.phi > 0, seen * data.force, np.float32(-100)))
+
+
+def _projection(prior: Prior | None) -> Outline | None:
+    return prior.model.outline(prior.coefficients, prior.pose) if prior else None
 
 
 def _within(box: Sequence[float], shape: tuple[int, ...]) -> Box:
@@ -116,41 +162,3 @@ def _box_level(box: Box, window: Window) -> np.ndarray:
     (left, top), (right, bottom) = window.to_grid(np.cumsum(np.reshape(box, (2, 2)), axis=0) - 0.5)
     rows, columns = np.ogrid[: window.height, : window.width]
     return redistance(np.minimum(np.minimum(columns - left, right - columns), np.minimum(rows - top, bottom - rows)))
-
-
-def _starting_prior(model: ShapeModel | None, found: Estimate, view: View, settings: Settings) -> Prior | None:
-    if model is None or found.pose is None:
-        return None
-    prior = Prior(model, found.pose, np.zeros(len(model.modes)))
-    return prior.refitted(view.window, view.phi, settings, steps=6) if settings.segment.start == "search" else prior
-
-
-def _evidence(
-    terms: list[Term],
-    view: View,
-    boxed: np.ndarray,
-    seen: np.ndarray | float,
-    force: np.ndarray | float,
-    phi: np.ndarray,
-) -> Evidence:
-    """Learn every term afresh from the pixels `seen` on each side of φ, and add a force of one's own."""
-    view = replace(view, phi=phi)
-    for term in terms:
-        term.memory = {}
-        term.learn(view, seen * phi.clip(0, 1), seen * (-phi).clip(0, 1), keyframe=True)
-    data = combined(terms, view)
-    return Evidence(np.where(boxed, seen * data.force + force, np.float32(-20)), data.edge)
-
-
-def _stage(window: Window, phi: np.ndarray, prior: Prior | None) -> Stage:
-    return Stage(Outline(window, phi).trimmed(), prior.model.outline(prior.coefficients, prior.pose) if prior else None)
-
-
-def _result(
-    shape: tuple[int, ...], outline: Outline, model: ShapeModel | None, prior: Prior | None, stages: tuple[Stage, ...]
-) -> Segmentation:
-    if model is None or outline.is_empty:
-        moments = Moments.of(outline)
-        return Segmentation(shape[:2], outline, Pose(moments.x, moments.y, moments.scale), np.zeros(0), None, stages)
-    pose, coefficients = (prior.pose, prior.coefficients) if prior else model.project(outline)
-    return Segmentation(shape[:2], outline, pose, coefficients, model.outline(coefficients, pose), stages)

@@ -34,7 +34,7 @@ class TextureSettings(Section):
 
     weight: float = Field(default=0.0, ge=0, le=100)
     """The weight of the four features' densities."""
-    time: float = Field(default=400.0, ge=0, le=10_000)
+    time: float = Field(default=50.0, ge=0, le=10_000)
     """How long the features diffuse. Coarser textures need longer."""
 
 
@@ -42,7 +42,7 @@ class SegmentSettings(Section):
     """Finding the object in a box, in a still image or at the start of a track."""
 
     start: Literal["search", "box"] = "search"
-    """Where the contour starts: at what a search of the box finds, or on the box itself, as in the papers."""
+    """Start from what a search of the box finds or, as in the papers, from the box itself or the mean shape in it."""
     weight: float = Field(default=1.0, ge=0, le=100)
     """The weight of the search's estimate, as a further data term."""
     size: int = Field(default=220, ge=24, le=2048)

@@ -58,10 +58,12 @@ class Texture(Densities):
 
     def log_odds(self, view: View, statistics: np.ndarray) -> np.ndarray:
         levels, others = self._features(view)
+        histograms, means, squares = np.split(statistics, [_LEVELS, _LEVELS + 3], axis=1)
+        # Diffusion leaves a plain side with almost no variance, and the other would then claim all of the blurred rim.
+        variances = np.maximum(squares - means**2, 0) + 0.25 * (means[0] - means[1]) ** 2 + 0.1
         logs = []
-        for histogram, mean, square in (np.split(side, [_LEVELS, _LEVELS + 3]) for side in statistics):
-            density = np.convolve(histogram, [0.25, 0.5, 0.25], "same") + 1e-3
-            variance = np.maximum(square - mean**2, 0) + 0.1
+        for histogram, mean, variance in zip(histograms, means, variances, strict=True):
+            density = np.convolve(histogram, [0.25, 0.5, 0.25], "same") + 0.01
             logs.append(np.log(density)[levels] - ((others - mean) ** 2 / variance + np.log(variance)).sum(1) / 2)
         return (logs[0] - logs[1]).clip(-4, 4).astype(np.float32).reshape(view.window.shape)
 
