@@ -67,7 +67,7 @@ class Plot(QWidget):
         values = np.concatenate([curve.yData for curve in self.curves.values()])
         values = values[np.isfinite(values)]
         if not self._fixed:
-            self._cover(*((values.min(), values.max()) if len(values) else (0, 1)))
+            self._cover(*((float(values.min()), float(values.max())) if len(values) else (0, 1)))
 
     def fix_y_range(self, low: float, high: float) -> None:
         self._fixed = True

@@ -1,0 +1,84 @@
+"""Opening a video, a run, a study or a project: from the command line, the File menu or the welcome window."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+
+from PySide6.QtCore import QObject, Signal
+from PySide6.QtWidgets import QFileDialog, QMenu, QWidget
+
+from phitrack.annotation import SUFFIX, MissingSource, Project
+from phitrack.errors import InputError
+from phitrack_apps.gui.widgets.controls import add_action, confirm
+
+
+def project_file(source: Path) -> Path:
+    """Where a source's project is kept unless the user says otherwise: beside it, and named after it."""
+    source = Path(os.path.abspath(source))  # noqa: PTH100  # resolve() would follow a link out of the user's folder
+    return source if source.suffix.lower() == SUFFIX else source.with_name(source.name + SUFFIX)
+
+
+def open_project(
+    source: Path,
+    file: Path | None = None,
+    create: Callable[[Path, Path], Project] = Project.create,
+    parent: QWidget | None = None,
+) -> Project | None:
+    """Reopen the project of `source`, or create it. None means that the user cancelled a question."""
+    if file is None:
+        file = project_file(source)
+        if source.exists() and not file.exists() and not os.access(file.parent, os.W_OK):
+            title, suggestion = "This folder is read-only: keep the project in…", str(Path.home() / file.name)
+            if not (name := QFileDialog.getSaveFileName(parent, title, suggestion, f"Projects (*{SUFFIX})")[0]):
+                return None
+            file = project_file(Path(name))
+    if source.suffix.lower() != SUFFIX:
+        return Project.open(file, source) if file.exists() else create(file, source)
+    try:
+        return Project.open(source)
+    except MissingSource as error:
+        if not confirm(parent, str(error), "Locate…"):
+            return None
+    name = QFileDialog.getOpenFileName(parent, "Locate the video, or any frame of its folder", str(source.parent))[0]
+    return _relocated(source, Path(name)) if name else None
+
+
+def _relocated(file: Path, found: Path) -> Project:
+    try:
+        return Project.open(file, found)
+    except InputError as refusal:
+        try:
+            return Project.open(file, found.parent)
+        except InputError:
+            raise refusal from None
+
+
+class Opener(QObject):
+    """The two Open entries of a File menu."""
+
+    opened = Signal(object)
+
+    def __init__(self, window: QWidget, menu: QMenu, current: Path | None = None) -> None:
+        super().__init__(window)
+        self._window, self._current = window, current
+        start = str(current.parent) if current else ""
+        self.file = add_action(
+            menu,
+            "Open a video or a project…",
+            lambda: self.open(QFileDialog.getOpenFileName(window, "Open a video or a project", start)[0]),
+            "Ctrl+O",
+            picture="film",
+        )
+        self.folder = add_action(
+            menu,
+            "Open frames, a run or a study…",
+            lambda: self.open(QFileDialog.getExistingDirectory(window, "Open frames, a run or a study", start)),
+            "Ctrl+Shift+O",
+            picture="open",
+        )
+
+    def open(self, name: str) -> None:
+        if not name or (self._current and project_file(Path(name)).resolve() == self._current.resolve()):
+            return
+        if project := open_project(Path(name), parent=self._window):
+            self.opened.emit(project)

@@ -1,0 +1,85 @@
+"""The editor's canvas: the present frame under the project's outlines."""
+
+import numpy as np
+from PySide6.QtCore import QTimer
+from PySide6.QtWidgets import QMenu
+
+from phitrack.annotation import Status, StudyProject
+from phitrack.errors import InputError
+from phitrack_apps.gui.editor.frames import FrameCache
+from phitrack_apps.gui.editor.state import EditorState
+from phitrack_apps.gui.widgets.canvas import Canvas
+from phitrack_apps.gui.widgets.controls import add_action
+from phitrack_apps.gui.widgets.overlays import Shape
+from phitrack_apps.gui.widgets.theme import BAD, MUTED, TEXT, WARNING
+
+ZOOM_STEP = 1.4
+SETTLE_MS = 120  # after a jump, wait this long for the next one before reading ahead
+
+
+class Stage(Canvas):
+    def __init__(self, state: EditorState, menu: QMenu) -> None:
+        super().__init__()
+        self._state, project = state, state.project
+        self.frames = FrameCache(project.source, project.open_source, project.count)
+        self._shown, self._damage = -1, ""
+        self._settled = QTimer(self, singleShot=True)
+        self._settled.timeout.connect(self.frames.read_ahead)
+        add_action(menu, "Zoom in", lambda: self.zoom(ZOOM_STEP), "+", "=")
+        add_action(menu, "Zoom out", lambda: self.zoom(1 / ZOOM_STEP), "-")
+        add_action(menu, "Fit the picture", self.fit, "F")
+        add_action(menu, "Zoom to the object", self._zoom_to_object, "Z")
+        menu.addSeparator()
+        self._outlines = add_action(menu, "Outlines", self._show_outlines, "G", checked=True)
+        self._fill = add_action(menu, "Fill", self._show_outlines, "Shift+G", checked=True)
+        self._names = add_action(menu, "Names", self._show_outlines, checked=project.phases is None)
+        state.moved.connect(self._show_frame)
+        state.changed.connect(self._show_outlines)
+
+    def _show_frame(self) -> None:
+        self.cancel_gesture()
+        try:
+            image, self._damage = self.frames.get(self._state.frame), ""
+        except InputError as error:
+            image, self._damage = np.zeros(self._state.project.shape, np.uint8), str(error)
+        self.show_image(image)
+        self._show_outlines()
+        self._settled.start(0 if abs(self._state.frame - self._shown) <= 4 else SETTLE_MS)
+        self._shown = self._state.frame
+
+    def _show_outlines(self) -> None:
+        state, shapes = self._state, []
+        for each in state.project.objects.values() if self._outlines.isChecked() else ():
+            selected = each.id == state.selected
+            shapes.append(
+                Shape(
+                    state.project.contours(each.id, state.frame),
+                    each.colour,
+                    line="dashed" if state.timeline(each.id).stale[state.frame] else "solid",
+                    width=2 if selected else 1,
+                    fill=(0.25 if selected else 0.12) * self._fill.isChecked(),
+                    tag=each.name if self._names.isChecked() else "",
+                )
+            )
+        self.show_overlays(shapes)
+        self.show_notice(*self._notice())
+
+    def _notice(self) -> tuple[str, str]:
+        state, project = self._state, self._state.project
+        if self._damage:
+            return self._damage, BAD
+        if isinstance(project, StudyProject) and project.excluded().flat[state.frame]:
+            return "Excluded from the volumes", WARNING
+        if state.selected is None:
+            return "Drag a box round an object to begin", TEXT
+        name, status = project.objects[state.selected].name, state.timeline(state.selected).status
+        if not (status == Status.KEYFRAME).any():
+            return "Click in the cavity of a middle slice" if project.phases else f"Outline {name} on any frame", TEXT
+        notices = {Status.LOST: (f"{name} is lost here", BAD), Status.ABSENT: (f"{name} is absent here", MUTED)}
+        return notices.get(status[state.frame], ("", TEXT))
+
+    def _zoom_to_object(self) -> None:
+        state = self._state
+        if state.selected is not None and (contours := state.project.contours(state.selected, state.frame)):
+            points = np.concatenate(contours)
+            self.zoom_to(*points.min(axis=0), *np.ptp(points, axis=0))

@@ -1,0 +1,129 @@
+"""The editor's window: its menus and layout."""
+
+from pathlib import Path
+
+from PySide6.QtCore import Signal
+from PySide6.QtGui import QCloseEvent
+from PySide6.QtWidgets import QFileDialog, QMainWindow, QMenu
+
+from phitrack.annotation import Project, Status, StudyProject
+from phitrack_apps.gui.editor.cardiac import CardiacPanel
+from phitrack_apps.gui.editor.edits import Edits
+from phitrack_apps.gui.editor.exporting import ExportDialog
+from phitrack_apps.gui.editor.model import ModelPanel
+from phitrack_apps.gui.editor.objects import ObjectsPanel
+from phitrack_apps.gui.editor.opening import Opener
+from phitrack_apps.gui.editor.stage import Stage
+from phitrack_apps.gui.editor.state import EditorState
+from phitrack_apps.gui.editor.tools import Tools
+from phitrack_apps.gui.editor.tracking import TrackingPanel
+from phitrack_apps.gui.editor.transport import Transport
+from phitrack_apps.gui.widgets.controls import add_action, add_toolbar, button, column, label, panel, row, sidebar
+from phitrack_apps.gui.widgets.shortcuts import add_help_menu
+
+MESSAGE_MS = 6000
+
+
+class EditorWindow(QMainWindow):
+    """Owns its project, and closes it. There is no Save: the project stores every edit as it is made."""
+
+    opened = Signal(object)  # another project
+
+    def __init__(self, project: Project) -> None:
+        super().__init__()
+        self.setWindowTitle(f"{project.path.name} – phitrack")
+        self.resize(1360, 860)
+        self.state = state = EditorState(project, self)
+        titles = ("&File", "&Edit", "&Tools", "&Object", "&Go", "&View", "T&rack")
+        file, edit, tools, objects, go, view, track = map(self.menuBar().addMenu, titles)
+
+        self.canvas = Stage(state, view)
+        self.tools = Tools(state, self.canvas, tools)
+        self.transport = Transport(state, go)
+        self.objects = ObjectsPanel(state, objects)
+        self.tracking = TrackingPanel(state, track)
+        track.addSeparator()
+        self.model = ModelPanel(state, track)
+        self.cardiac = None
+        if isinstance(project, StudyProject):
+            self.cardiac = CardiacPanel(state, project, self.menuBar().addMenu("&Study"))
+        plots = add_action(view, "Plots", lambda: self.transport.plots.setVisible(plots.isChecked()), checked=True)
+        edits = Edits(state, edit)
+        self._fill_file_menu(file)
+        add_help_menu(self)
+
+        history = (button(action, text=False) for action in (edits.undo, edits.redo))
+        steps = button(self.transport.review), button(self._export), button(self.tracking.action, "primary")
+        add_toolbar(self, self.tools, None, *history, *steps)
+        panels = [each for each in (self.cardiac, self.objects, self.tracking, self.model) if each]
+        self.setCentralWidget(panel(row(column(self.canvas, self.transport, spacing=0), sidebar(*panels), spacing=0)))
+        self._frame_status = label(kind="muted")
+        self.statusBar().setSizeGripEnabled(False)
+        self.statusBar().setContentsMargins(8, 0, 8, 0)
+        self.statusBar().addWidget(self.tools.hint)
+        self.statusBar().addPermanentWidget(self.tracking.progress)
+        self.statusBar().addPermanentWidget(self._frame_status)
+
+        state.said.connect(lambda text: self.statusBar().showMessage(text, MESSAGE_MS))
+        state.moved.connect(self._describe_frame)
+        state.changed.connect(self._describe_frame)
+        self.canvas.pressed.connect(state.navigated)  # the picture holds still under the pen
+        self.transport.number.editingFinished.connect(self.canvas.setFocus)
+        self.canvas.setFocus()
+        state.moved.emit()
+        state.refresh()
+
+    def closeEvent(self, _event: QCloseEvent) -> None:
+        self.transport.pause()
+        self.tracking.shut_down()
+        self.model.shut_down()
+        if self.cardiac:
+            self.cardiac.shut_down()
+        self.state.close()
+        self.canvas.frames.close()
+        self.state.project.close()
+
+    def _fill_file_menu(self, menu: QMenu) -> None:
+        Opener(self, menu, self.state.project.path).opened.connect(self.opened)
+        menu.addSeparator()
+        add_action(menu, "Import a mask or annotations…", self._import_file, "Ctrl+I")
+        add_action(menu, "Import a folder of masks…", self._import_folder)
+        self._export = add_action(
+            menu, "Export…", lambda: ExportDialog(self.state, self).show(), "Ctrl+E", picture="export"
+        )
+        menu.addSeparator()
+        add_action(
+            menu,
+            "Save",
+            lambda: self.state.said.emit(f"Every edit is saved as you make it, in {self.state.project.path}"),
+            "Ctrl+S",
+        )
+        add_action(menu, "Quit", self.close, "Ctrl+Q", "Ctrl+W")
+
+    def _import_file(self) -> None:
+        kinds = "Masks, COCO, CVAT and LabelMe (*.png *.tif *.tiff *.bmp *.json *.xml *.zip);;All files (*)"
+        self._import(QFileDialog.getOpenFileName(self, "Import", str(self.state.project.path.parent), kinds)[0])
+
+    def _import_folder(self) -> None:
+        self._import(QFileDialog.getExistingDirectory(self, "Import", str(self.state.project.path.parent)))
+
+    def _import(self, name: str) -> None:
+        if name:
+            with self.state.edit("Import") as project:
+                count = project.import_keyframes(Path(name), self.state.selected, self.state.frame)
+            self.state.said.emit(f"Keyframes imported: {count:,}")
+
+    def _describe_frame(self) -> None:
+        state, parts = self.state, []
+        if state.selected is not None:
+            timeline = state.timeline(state.selected)
+            status = Status(timeline.status[state.frame])
+            parts = [status.name.lower()]
+            if status == Status.TRACKED:
+                parts += [
+                    "stale" if timeline.stale[state.frame] else f"confidence {timeline.confidence[state.frame]:.2f}"
+                ]
+            if timeline.area[state.frame] > 0:
+                parts += [f"{timeline.area[state.frame]:,.0f} px"]
+        height, width = state.project.shape
+        self._frame_status.setText("  ·  ".join([*parts, f"{width} × {height}"]))

@@ -1,0 +1,21 @@
+"""Masks of what a person draws. Points are (x, y), with pixel centres on integers."""
+
+import cv2
+import numpy as np
+
+from phitrack.geometry import Outline
+
+FRACTION_BITS = 4  # OpenCV draws to a sixteenth of a pixel
+
+
+def stroke_mask(points: np.ndarray, radius: float, shape: tuple[int, ...]) -> np.ndarray:
+    """The pixels under a round brush moved along the points. A single point is a dab."""
+    mask = np.zeros(shape[:2], np.uint8)
+    line = np.round(np.vstack([points, points[-1:]]) * 2**FRACTION_BITS).astype(np.int32)
+    cv2.polylines(mask, [line], False, (1,), max(round(2 * radius - 1), 1), shift=FRACTION_BITS)
+    return mask.view(bool)
+
+
+def polygon_mask(corners: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """The pixels whose centres are inside the polygon."""
+    return Outline.from_polygon(corners).mask(shape)
