@@ -1,6 +1,8 @@
 """PyAV's containers and frames, made safe to open and turned the way a player shows them."""
 
-from collections.abc import Iterable, Iterator
+import zlib
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import dropwhile
 from pathlib import Path
 
 import av
@@ -53,6 +55,26 @@ def read_packets(container: InputContainer, stream: av.stream.Stream) -> Iterato
     except av.FFmpegError as error:
         if isinstance(error, OSError) and not isinstance(error, av.error.EOFError) and error.errno != 5:
             raise
+
+
+def mark(packet: av.Packet) -> int:
+    """Tells a keyframe's packet from any other."""
+    return zlib.crc32(memoryview(packet)[-4096:], packet.size)
+
+
+def seek_packets(
+    container: InputContainer, stream: av.VideoStream, stamp: int, marks: Mapping[int | None, int]
+) -> Iterator[av.Packet]:
+    """The packets from a keyframe near `stamp`, which may be before or after it; none if the seek fails.
+
+    In some formats timestamps are counted or guessed, and a seek changes them. So a keyframe counts only if it has the
+    timestamp under which `marks` knew it when the file was read from the start.
+    """
+    try:
+        container.seek(stamp, stream=stream)
+    except av.FFmpegError:
+        return iter(())
+    return dropwhile(lambda packet: marks.get(packet.pts) != mark(packet), read_packets(container, stream))
 
 
 def decode(stream: av.VideoStream, packets: Iterable[av.Packet]) -> Iterator[av.VideoFrame]:

@@ -27,7 +27,9 @@ def check_destination(
         raise InputError(f"{out}: holds {name}, which is not from an earlier run; choose another folder")
     if not force:
         raise InputError(f"{out}: holds earlier results; add --force to replace them, or choose another folder")
-    replaced = {place for path in earlier for place in (path.resolve(), path.parent.resolve())} - {out.resolve()}
+    replaced = {place for path in earlier for place in (path.resolve(), path.parent.resolve())}
+    if not marker:  # Images beside the results may be frames; a run's folder stands for its masks.
+        replaced.discard(out.resolve())
     for given in filter(None, inputs):
         if given.resolve() in replaced:
             raise InputError(f"{given}: this input would be replaced by the results; choose another folder")
@@ -51,15 +53,15 @@ def check_file(path: Path, force: bool) -> None:
 
 
 @contextmanager
-def locked(folder: Path) -> Iterator[None]:
+def locked(folder: Path, name: str = ".lock") -> Iterator[None]:
     """Keep other processes from writing results to a folder. The lock ends with its process, however that ends."""
     if folder.is_file():
         raise InputError(f"{folder}: this is a file; the results need a folder")
     existed = folder.exists()
     folder.mkdir(parents=True, exist_ok=True)
     with suppress(FileExistsError):
-        (folder / ".lock").touch(exist_ok=False)  # So that a read-only folder is reported as one.
-    lock = sqlite3.connect(folder / ".lock", timeout=0)  # The standard library's one portable file lock.
+        (folder / name).touch(exist_ok=False)  # So that a read-only folder is reported as one.
+    lock = sqlite3.connect(folder / name, timeout=0)  # The standard library's one portable file lock.
     try:
         lock.executescript("PRAGMA journal_mode=OFF; BEGIN EXCLUSIVE")
     except sqlite3.OperationalError as error:
@@ -71,7 +73,7 @@ def locked(folder: Path) -> Iterator[None]:
     finally:
         lock.close()
         with suppress(OSError):
-            (folder / ".lock").unlink()
+            (folder / name).unlink()
             if not existed:
                 folder.rmdir()  # Only if nothing was written.
 

@@ -24,6 +24,9 @@ PALETTE = np.array(
 _PALETTE_IDS = {tuple(colour): label for label, colour in enumerate(PALETTE[:SMALL_ID].tolist())}
 
 
+_VOID_COLOUR = tuple(PALETTE[VOID].tolist())
+
+
 class Legend:
     """Which label each colour stands for. The masks of one folder share a legend, so that objects keep their labels."""
 
@@ -31,6 +34,8 @@ class Legend:
         self._labels: dict[Colour, int] = {}
 
     def label(self, colour: Colour, exact: bool) -> int:
+        if colour == _VOID_COLOUR:
+            return 0
         if colour not in self._labels and not exact:  # JPEG shifts a colour a little in each file.
             near = (
                 known for known in (*self._labels, WHITE) if np.abs(np.subtract(known, colour)).max() <= SAME_COLOUR
@@ -72,8 +77,10 @@ def _labels(image: Image.Image, lossy: bool, legend: Legend) -> np.ndarray:
         ids = values[(values > 0) & (values < VOID)]
         if lossy and 8 > values[-1] > 0:
             raise ValueError("JPEG does not keep small ids apart; save it as PNG")
-        if not lossy and ids.size and ids[-1] < SMALL_ID and not _is_speckled(pixels, ids):
-            return _without_void(pixels)
+        if not lossy and ids.size and ids[-1] < SMALL_ID:
+            if not _is_speckled(pixels, ids):
+                return _without_void(pixels)
+            pixels[pixels < VOID] = 0
     exact = not lossy and not is_soft(pixels)
     regions, colours = split_paint(pixels, opaque, exact)
     return np.array([0, *(legend.label(colour, exact) for colour in colours)], np.uint8)[regions]

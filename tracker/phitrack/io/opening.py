@@ -33,8 +33,9 @@ def open_source(path: str | Path, fps: float | None = None) -> Source:
         return TiffSource(path, fps)
     if suffix in IMAGE_SUFFIXES - {".gif"}:
         with open_image(path) as image:
-            animated = image.format in ("WEBP", "PNG", "AVIF") and getattr(image, "is_animated", False)
-        return Animation(path, fps) if animated else ImageSequence(path, [path], fps)
+            animation = image.format if getattr(image, "is_animated", False) else None
+        if animation != "PNG":  # Pillow cannot rewind an animated PNG, and FFmpeg cannot read an animated WebP.
+            return Animation(path, fps) if animation in ("WEBP", "AVIF") else ImageSequence(path, [path], fps)
     from phitrack.io.video import VideoSource
 
     return VideoSource(path, fps)

@@ -22,7 +22,7 @@ class Frame(NamedTuple):
 
 
 class Source(ABC):
-    """Frames by number or in order. `len(source)` is exact; `count_hint` is never slow."""
+    """Frames by number or in order. `len(source)` is exact."""
 
     def __init__(self, path: Path | None, shape: tuple[int, int], fps: float | None) -> None:
         self.path = path
@@ -40,10 +40,6 @@ class Source(ABC):
 
     def time(self, index: int) -> float:
         return index / self.fps
-
-    @property
-    def count_hint(self) -> int:
-        return len(self)
 
     @cached_property
     def window(self) -> tuple[float, float]:

@@ -45,7 +45,7 @@ class ImageSequence(Source):
 
 
 class Animation(Source):
-    """An animated WebP, PNG or AVIF image."""
+    """An animated WebP or AVIF image."""
 
     def __init__(self, path: Path, fps: float | None = None) -> None:
         with open_image(path) as image:

@@ -4,11 +4,14 @@ import csv
 import io
 import re
 from collections.abc import Collection, Iterable, Sequence
+from itertools import zip_longest
 from pathlib import Path
 
 from phitrack.errors import InputError
 from phitrack.io.destination import replacing
 from phitrack.limits import MAX_TABLE_BYTES
+
+SURPLUS = ""  # A row with more cells than there are columns has the delimiter under this name.
 
 
 def read_table(path: Path, key_columns: Collection[str]) -> dict[int, dict[str, str]]:
@@ -40,10 +43,10 @@ def _read_rows(path: Path, lines: list[str], top: int, header: list[str], delimi
     reader, rows = csv.reader(lines[top + 1 :], delimiter=delimiter, skipinitialspace=True), {}
     for row in reader:
         line, cells = top + 1 + reader.line_num, [cell.strip() for cell in row]
-        if any(cells[len(header) :]):
-            raise InputError(f'{path}: line {line}: more cells than columns; put a value with "{delimiter}" in quotes')
         if any(cells) and not cells[0].startswith("# ") and [_column_name(cell) for cell in cells] != header:
             rows[line] = {name: cell for name, cell in zip(header, cells, strict=False) if name and cell}
+            if any(cell for name, cell in zip_longest(header, cells) if name is None):
+                rows[line][SURPLUS] = delimiter
     return rows
 
 

@@ -1,6 +1,6 @@
 """TIFF files: one image, or a stack as microscopes and ImageJ write it."""
 
-import math
+import logging
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,11 +15,13 @@ from phitrack.io.images import visible_pixels
 from phitrack.io.source import Source
 from phitrack.limits import check_frame_size
 
+logging.getLogger("tifffile").addHandler(logging.NullHandler())  # Damage is reported here, in one line.
+
 _SECONDS = {"ms": 1e-3, "msec": 1e-3, "min": 60.0, "h": 3600.0, "hr": 3600.0}
 
 
 class TiffSource(Source):
-    """A stack's pages are its frames. Up to three channels, stored as pages, become red, green and blue."""
+    """A stack's pages are its frames. Channels stored as pages become magenta and green, or red, green and blue."""
 
     def __init__(self, path: Path, fps: float | None = None) -> None:
         self.path = path
@@ -35,8 +37,8 @@ class TiffSource(Source):
         except InputError:
             self.close()
             raise
-        if (promised := (self._file.imagej_metadata or {}).get("images", 0)) > len(self._pages):
-            self._note(f"the file breaks off after {len(self._pages)} of its {promised} images")
+        if self._broken:
+            self._note(f"the file breaks off after frame {len(self) - 1}")
 
     def __len__(self) -> int:
         return len(self._pages) // self._channels
@@ -46,7 +48,7 @@ class TiffSource(Source):
             planes = [self._plane(index * self._channels + channel) for channel in range(self._channels)]
         if len(planes) == 1:
             return planes[0]
-        return np.dstack([*planes, np.zeros_like(planes[0])][:3])
+        return np.dstack([*planes, planes[0]][:3])
 
     def close(self) -> None:
         self._file.close()
@@ -60,18 +62,22 @@ class TiffSource(Source):
                 f"{self.path}: the stack has the axes {series.axes} of sizes {series.shape}; "
                 "save one slice over time, with at most three channels"
             )
-        # Past 4 GB, ImageJ describes only the first page and lets the others' pixels follow it.
-        self._packed = series.dataoffset if series.is_truncated else None
+        pages, size = self._file.pages, self._file.filehandle.size
+        promised = (self._file.imagej_metadata or {}).get("images", 0)
+        # ImageJ lets all pixels follow the first page's. The other pages' headers come last, and past 4 GB not at all.
+        self._packed = self._key.dataoffsets[0] if promised > len(pages) and self._key.is_contiguous else None
         if self._packed is not None:
-            self._pages = list(range(math.prod(series.shape) // self._key.size))
+            self._pages = list(range(min(promised, (size - self._packed) // self._key.nbytes)))
+            self._broken = len(self._pages) < promised
             return
-        pages = self._file.pages
-        self._pages = [index for index in range(len(pages)) if self._is_frame(pages[index])]
+        frames = [index for index in range(len(pages)) if pages[index].shape == self._key.shape]  # Not thumbnails.
+        self._pages = [index for index in frames if _end_of(pages[index]) <= size]
+        self._broken = len(self._pages) < len(frames) or self._links_past_its_end()
 
-    def _is_frame(self, page: tifffile.TiffPage | tifffile.TiffFrame) -> bool:
-        """Thumbnails, and pages whose pixels a cut-off file lacks, are not frames."""
-        end = max(map(sum, zip(page.dataoffsets, page.databytecounts, strict=True)), default=0)
-        return page.shape == self._key.shape and end <= self._file.filehandle.size
+    def _links_past_its_end(self) -> bool:
+        file, form = self._file.filehandle, self._file.tiff
+        file.seek(self._file.pages.next_page_offset or 0)
+        return any(file.read(form.offsetsize))
 
     def _plane(self, number: int) -> np.ndarray:
         key = self._key
@@ -96,6 +102,10 @@ class TiffSource(Source):
             raise
         except Exception as error:  # tifffile and each of its codecs raise their own kinds.
             raise InputError(f"{self.path}: the TIFF file cannot be read: {error}") from None
+
+
+def _end_of(page: tifffile.TiffPage | tifffile.TiffFrame) -> int:
+    return max(map(sum, zip(page.dataoffsets, page.databytecounts, strict=True)), default=0)
 
 
 def _as_shown(pixels: np.ndarray, page: tifffile.TiffPage) -> np.ndarray:

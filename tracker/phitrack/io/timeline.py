@@ -1,14 +1,15 @@
 """Which frames a video file really holds, and when each is shown."""
 
+import math
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import dropwhile, islice
+from itertools import islice
 from pathlib import Path
 
 import av
-from av.container import InputContainer
 
-from phitrack.io.decoding import decode, open_video, read_packets
+from phitrack.io.decoding import decode, mark, open_video, read_packets, seek_packets
 
 _HIDDEN_FRAMES = {"vp8"}  # Codecs with packets that show nothing, anywhere in the file.
 _BROADCAST = {"mpegts", "mpeg"}  # Formats whose clock can jump while the picture runs on.
@@ -21,41 +22,50 @@ class Timeline:
     times: list[float]  # Seconds since frame 0, always rising.
     numbers: dict[int | None, int]  # From timestamp to frame number; empty if timestamps are missing or repeat.
     keys: list[int]  # The frames that decoding can start at. The first is 0.
-    broken: bool  # The file ends before its header says.
+    marks: dict[int | None, int]  # By timestamp, what identifies each keyframe.
+    fps: float  # The mean rate.
+    broken: bool  # The file ends before it should.
+    damaged: int | None  # About the first frame that the container marks as damaged.
 
 
 def read_timeline(path: Path) -> Timeline:
     """Read the packets' timestamps, which is quick. Where they do not tell the frames, decode the whole file."""
     container, stream = open_video(path)
     with container:
-        packets = [
-            (packet.pts, packet.is_keyframe, packet.is_discard, packet.is_corrupt)
-            for packet in read_packets(container, stream)
-        ]
-        unit = float(stream.time_base or 0)
-        step = 1 / float(stream.guessed_rate or stream.average_rate or 25)
-        entries = stream.index_entries
-        cut_short = packets[-1][3] or (len(entries) > 0 and entries[len(entries) - 1].pos >= path.stat().st_size)
-        promised = _promised_end(container, stream)
+        listed: list[int | None] = []
+        marks, corrupt = {}, []
+        for packet in read_packets(container, stream):
+            if packet.is_corrupt:
+                corrupt.append(len(listed))
+            if packet.is_keyframe:
+                marks[packet.pts] = mark(packet)
+            if not packet.is_discard:
+                listed.append(packet.pts)
+        kind, unit = container.format.name, float(stream.time_base or 0)
+        rate = float(stream.guessed_rate or stream.average_rate or 25)
+        cut_short = packet.is_corrupt or _lacks_its_end(path, kind, stream)
+        promised = _promised_end(kind, stream)
         # AVI stores no order of showing, so that of codecs that reorder frames is known only by decoding.
-        reordered = container.format.name == "avi" and stream.codec_context.has_b_frames
+        reordered = kind == "avi" and stream.codec_context.has_b_frames
         plain = not reordered and stream.codec_context.name not in _HIDDEN_FRAMES
-        jumps = container.format.name in _BROADCAST
+        intact = kind.startswith("mov") and len(listed) == stream.frames and not cut_short
 
-    listed = [pts for pts, _, discard, _ in packets if not discard]
-    keys = {pts for pts, key, _, _ in packets if key}
-    stamps = _confirmed(path, listed, keys) if plain and _are_names(listed) and _in_order(listed) else None
-    if stamps is None:
-        stamps = list(_shown(path))
+    stamps = _confirmed(path, listed, marks, intact) if plain and _are_names(listed) and _in_order(listed) else None
+    stamps = stamps or list(_shown(path))
     seekable = _are_names(stamps)
-    times = _times(sorted(stamps) if reordered and seekable else stamps, unit, step, 10 if jumps else float("inf"))
-    last_step = max(step, times[-1] - times[-2] if len(times) > 1 else 0)
+    longest = 10 if kind in _BROADCAST else math.inf
+    times = _times(sorted(stamps) if reordered and _are_names(stamps) else stamps, unit, 1 / rate, longest)
+    mean_rate = (len(times) - 1) / times[-1] if len(times) > 1 else rate
+    last_step = max(1 / rate, times[-1] - times[-2] if len(times) > 1 else 0)
     return Timeline(
         stamps=stamps,
         times=times,
         numbers={stamp: index for index, stamp in enumerate(stamps)} if seekable else {},
-        keys=[index for index, stamp in enumerate(stamps) if index == 0 or (seekable and stamp in keys)],
-        broken=bool(cut_short) or (stamps[0] or 0) * unit + times[-1] + 3 * last_step < promised,
+        keys=[index for index, stamp in enumerate(stamps) if index == 0 or (seekable and stamp in marks)],
+        marks=marks,
+        fps=rate if math.isclose(rate, mean_rate, rel_tol=0.005) else mean_rate,  # Timestamps are rounded.
+        broken=cut_short or (stamps[0] or 0) * unit + times[-1] + max(3 * last_step, 0.5) < promised,
+        damaged=next((index for index in corrupt if index < len(times) - 1), None),
     )
 
 
@@ -69,7 +79,7 @@ def _in_order(stamps: list) -> bool:
     return all(early < late for early, late in zip(stamps, stamps[32:], strict=False))
 
 
-def _confirmed(path: Path, listed: list, keys: set) -> list | None:
+def _confirmed(path: Path, listed: list, marks: dict, intact: bool) -> list | None:
     """The packets' timestamps in order, if the decoder agrees with them at the start and at the end of the file."""
     head = list(islice(_shown(path), _PROBED_FRAMES))
     if not head or None in head:
@@ -77,31 +87,19 @@ def _confirmed(path: Path, listed: list, keys: set) -> list | None:
     stamps = sorted(stamp for stamp in listed if stamp >= head[0])  # A cut file may open with undecodable frames.
     if stamps[: len(head)] != head:
         return None
-    container, stream = open_video(path)
-    with container:
-        whole = container.format.name.startswith("mov") and len(listed) == stream.frames
-    if whole:
+    if intact:
         return stamps
-    last_key = max((stamp for stamp in stamps if stamp in keys), default=stamps[0])
-    earlier = max((stamp for stamp in stamps if stamp in keys and stamp < last_key), default=stamps[0])
-    for key in (last_key, earlier):
-        if tail := {stamp for stamp in _shown(path, key if key > stamps[0] else None) if stamp is not None}:
-            return [stamp for stamp in stamps if stamp < min(tail) or stamp in tail]
+    for key in [stamp for stamp in stamps[1:] if stamp in marks][:-3:-1]:
+        if tail := set(_shown(path, key, marks)) & set(stamps):
+            return [stamp for stamp in stamps if stamp <= max(tail)]
     return None
 
 
-def _shown(path: Path, key: int | None = None) -> Iterator:
+def _shown(path: Path, key: int | None = None, marks: dict | None = None) -> Iterator:
     """The timestamps of the frames that decoding gives, from the start or from a keyframe."""
     container, stream = open_video(path)
     with container:
-        stream.thread_type = "SLICE"  # With a thread per frame, one damaged frame can cost its neighbours.
-        packets = read_packets(container, stream)
-        if key is not None:
-            try:
-                container.seek(key, stream=stream)
-            except av.FFmpegError:
-                return
-            packets = dropwhile(lambda packet: not packet.is_keyframe, packets)
+        packets = read_packets(container, stream) if key is None else seek_packets(container, stream, key, marks or {})
         yield from (frame.pts for frame in decode(stream, packets))
 
 
@@ -118,11 +116,18 @@ def _times(stamps: list, unit: float, step: float, longest: float) -> list[float
     return times
 
 
-def _promised_end(container: InputContainer, stream: av.VideoStream) -> float:
+def _lacks_its_end(path: Path, kind: str, stream: av.VideoStream) -> bool:
+    if kind == "gif":
+        with path.open("rb") as file:
+            file.seek(-2, 2)
+            return file.read() != b"\0;"
+    entries = stream.index_entries
+    return len(entries) > 0 and entries[len(entries) - 1].pos >= path.stat().st_size
+
+
+def _promised_end(kind: str, stream: av.VideoStream) -> float:
     """When the header says that the video ends, in seconds; 0 if it does not say."""
-    unit = float(stream.time_base or 0)
-    if container.format.name == "avi":
-        return stream.frames * unit
-    if clock := stream.metadata.get("DURATION"):  # Matroska: 00:01:02.500
-        return sum(float(part) * 60**place for place, part in enumerate(reversed(clock.split(":"))))
-    return 0.0
+    if kind == "avi":
+        return float(stream.frames * (stream.time_base or 0))
+    clock = re.fullmatch(r"(\d+):(\d+):(\d+\.?\d*)", stream.metadata.get("DURATION", ""))  # Matroska's.
+    return 3600 * int(clock[1]) + 60 * int(clock[2]) + float(clock[3]) if clock else 0.0

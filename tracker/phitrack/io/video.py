@@ -5,8 +5,6 @@ from collections import deque
 from collections.abc import Generator, Iterator
 from contextlib import closing
 from fractions import Fraction
-from functools import cached_property
-from itertools import dropwhile
 from pathlib import Path
 
 import av
@@ -14,9 +12,9 @@ import numpy as np
 from av.video.reformatter import VideoReformatter
 
 from phitrack.errors import InputError
-from phitrack.io.decoding import Display, decode, open_video, read_packets
+from phitrack.io.decoding import Display, decode, open_video, read_packets, seek_packets
 from phitrack.io.source import Frame, Source
-from phitrack.io.timeline import Timeline, read_timeline
+from phitrack.io.timeline import read_timeline
 
 Decoded = Generator[tuple[int, av.VideoFrame], None, None]
 
@@ -33,29 +31,20 @@ class VideoSource(Source):
             if first is None:
                 raise InputError(f"{path}: no frame of this video can be decoded")
             self._display = Display(first)
-            rate = stream.average_rate or stream.guessed_rate
-            super().__init__(path, self._display.shape, fps or float(rate or 0))
-            self.retimed = fps is not None
-            self.start_time = float((first.pts or 0) * (stream.time_base or 0))  # Of frame 0, on the sound's clock.
             aspect = stream.sample_aspect_ratio or Fraction(1)
             self.pixel_aspect = 1 / aspect if self._display.transposed else aspect
-            self._count_hint = stream.frames or round((container.duration or 0) / av.time_base * (rate or 0))
+            self.start_time = float((first.pts or 0) * (stream.time_base or 0))  # Of frame 0, on the sound's clock.
+        self._timeline = timeline = read_timeline(path)
+        super().__init__(path, self._display.shape, fps or timeline.fps)
+        self.retimed = fps is not None
         self._parked: deque[tuple[int, av.VideoFrame, Decoded, VideoReformatter]] = deque(maxlen=1)
-
-    @cached_property
-    def _timeline(self) -> Timeline:
-        timeline = read_timeline(self.path)
         if timeline.broken:
-            last = len(timeline.times) - 1
-            self._note(f"the file breaks off after frame {last}, at {timeline.times[last]:.2f} s")
-        return timeline
+            self._note(f"the file breaks off after frame {len(self) - 1}, at {timeline.times[-1]:.2f} s")
+        if timeline.damaged is not None:
+            self._damaged(timeline.damaged)
 
     def __len__(self) -> int:
         return len(self._timeline.times)
-
-    @property
-    def count_hint(self) -> int:
-        return len(self) if "_timeline" in vars(self) else self._count_hint
 
     def time(self, index: int) -> float:
         return super().time(index) if self.retimed else self._timeline.times[index]
@@ -136,11 +125,7 @@ class VideoSource(Source):
                 yield from enumerate(decode(stream, packets))
                 return
             if key:
-                try:
-                    container.seek(self._timeline.stamps[key], stream=stream)
-                except av.FFmpegError:
-                    return
-                packets = dropwhile(lambda packet: not packet.is_keyframe, packets)
+                packets = seek_packets(container, stream, self._timeline.stamps[key], self._timeline.marks)
             if stream.codec_context.name == "h264":
                 packets = _hurried(packets, stream, numbers, start)
             yield from ((numbers[frame.pts], frame) for frame in decode(stream, packets) if frame.pts in numbers)

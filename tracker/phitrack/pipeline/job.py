@@ -1,16 +1,12 @@
 """What one run of `track` is asked to do."""
 
-import hashlib
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from phitrack.errors import InputError
-from phitrack.io.folders import list_images
+from phitrack.io.fingerprint import fingerprint
 from phitrack.settings import Settings
-
-_SAMPLE_BYTES = 2**16
 
 
 @dataclass(frozen=True)
@@ -38,28 +34,3 @@ class TrackJob:
         files = {"source": self.source, "init": self.init, "model": self.model}
         options = {"box": self.box and list(self.box), "start": self.start, "end": self.end, "fps": self.fps}
         return {name: path and fingerprint(path) for name, path in files.items()} | options
-
-
-def fingerprint(path: Path) -> str:
-    """A digest of a file or a folder that is quick at any size: every file's size, and an even sample of the bytes."""
-    if not path.exists():
-        raise InputError(f"{path}: no such file or folder")
-    files = [path]
-    if path.is_dir():
-        files = list_images(path) or sorted(file for file in path.rglob("*") if file.is_file())
-    digest = hashlib.sha256()
-    for file in files:
-        digest.update(f"{file.name if file != path else ''}\0{file.stat().st_size}\0".encode(errors="replace"))
-    small = [file for file in files if file.stat().st_size <= _SAMPLE_BYTES]  # Such as masks, which are edited singly.
-    for file in dict.fromkeys([*small, *files[:: len(files) // 16 + 1]]):
-        for block in _blocks(file, 16 if len(files) == 1 else 2):
-            digest.update(block)
-    return digest.hexdigest()[:32]
-
-
-def _blocks(path: Path, count: int) -> Iterable[bytes]:
-    size = path.stat().st_size
-    with path.open("rb") as file:
-        for offset in range(0, size, max(size // count, _SAMPLE_BYTES)):
-            file.seek(offset)
-            yield file.read(_SAMPLE_BYTES)

@@ -1,0 +1,32 @@
+"""Jobs on a Dask distributed cluster, whose workers see the same files under the same paths."""
+
+import logging
+from collections.abc import Callable
+
+from phitrack.batch.jobs import Job
+from phitrack.batch.work import Ends, Outcome, failure
+from phitrack.errors import InputError
+
+CONNECT_SECONDS = 10
+
+
+def run_on_cluster(work: Callable[[Job], Outcome], jobs: dict[int, Job], address: str) -> Ends:
+    """The scheduler gives a dead worker's job to another, which resumes it."""
+    try:
+        from distributed import Client, as_completed
+    except ImportError:
+        raise InputError("--scheduler needs Dask: install phitrack[cluster]") from None
+    try:
+        client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError, TypeError, RuntimeError) as error:
+        raise InputError(f"--scheduler {address}: no Dask scheduler answers there ({error})") from None
+    with client:
+        if not client.nthreads():
+            logging.getLogger("phitrack").warning(f"{address}: the scheduler has no workers yet; waiting for one")
+        futures = {client.submit(work, job, pure=False): index for index, job in jobs.items()}
+        for future in as_completed(futures, loop=client.loop):
+            try:
+                outcome = future.result()
+            except Exception as error:  # The job killed worker after worker, or the scheduler is gone.
+                outcome = failure(error)
+            yield futures[future], outcome

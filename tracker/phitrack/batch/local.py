@@ -1,0 +1,62 @@
+"""Jobs on this machine's cores."""
+
+import multiprocessing
+import os
+import signal
+import threading
+from collections.abc import Callable
+from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import suppress
+from multiprocessing.connection import Connection
+
+from phitrack.batch.jobs import Job
+from phitrack.batch.work import Ends, Outcome
+
+ATTEMPTS = 2
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def run_locally(work: Callable[[Job], Outcome], jobs: dict[int, Job], workers: int) -> Ends:
+    """Each worker is a pool of its own: in a shared one, a process that dies takes every job with it."""
+    context = multiprocessing.get_context("spawn")
+    lifeline, held = context.Pipe(duplex=False)
+    waiting = [(index, 1) for index in reversed(jobs)]
+    running: dict[Future[Outcome], tuple[int, int, ProcessPoolExecutor]] = {}
+    idle: list[ProcessPoolExecutor] = []
+    with lifeline, held:
+        while waiting or running:
+            while waiting and len(running) < workers:
+                index, attempt = waiting.pop()
+                pool = idle.pop() if idle else ProcessPoolExecutor(1, context, _start_worker, (lifeline,))
+                try:
+                    running[pool.submit(work, jobs[index])] = index, attempt, pool
+                except BrokenProcessPool:  # It died between two jobs.
+                    waiting.append((index, attempt))
+            for future in wait(running, return_when=FIRST_COMPLETED).done:
+                index, attempt, pool = running.pop(future)
+                if not isinstance(future.exception(), BrokenProcessPool):
+                    idle.append(pool)
+                    yield index, future.result()
+                elif attempt < ATTEMPTS:
+                    waiting.append((index, attempt + 1))
+                else:
+                    yield index, Outcome("failed", error="its process died twice, perhaps for lack of memory")
+
+
+def _start_worker(lifeline: Connection) -> None:
+    """A worker ends with the batch, however that ends. Its job is safe to cut off."""
+
+    def watch() -> None:
+        with suppress(EOFError, OSError):
+            lifeline.recv()
+        os._exit(0)
+
+    import cv2
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=watch, daemon=True).start()
+    cv2.setNumThreads(1)  # The other cores have workers of their own.

@@ -1,0 +1,86 @@
+"""One job, in whichever process it is given to. It can be killed at any moment and given again."""
+
+import json
+import time
+from collections.abc import Generator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from phitrack.batch.commands import COMMANDS, Measures, config_of
+from phitrack.batch.jobs import Job
+from phitrack.errors import InputError
+from phitrack.io.destination import locked, write_json
+from phitrack.io.fingerprint import fingerprint
+
+RECORD = "job.json"
+FORMAT_VERSION = 1
+_FILES = ("source", "init", "epi", "model")
+
+
+@dataclass(frozen=True)
+class Outcome:
+    status: str  # "finished", "skipped" because it was finished before, or "failed".
+    seconds: float | None = None
+    error: str | None = None
+    measures: Measures = field(default_factory=dict)
+
+
+Ends = Generator[tuple[int, Outcome], None, None]
+"""Jobs' places in the list with their outcomes, as they end."""
+
+
+def failure(error: BaseException) -> Outcome:
+    if isinstance(error, OSError) and error.filename:
+        return Outcome("failed", error=f"{error.filename}: {error.strerror}")
+    return Outcome("failed", error=str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}")
+
+
+def do_job(job: Job, out: Path, batch: str, force: bool) -> Outcome:
+    """`batch` names this run of the list: `force` starts a job again once, not each time that its worker dies."""
+    try:
+        identity = _identity(job)
+        with locked(out / job.name, ".job.lock"):
+            return _do(job, out / job.name, identity, batch, force)
+    except Exception as error:  # Whatever goes wrong, the other jobs go on.
+        return failure(error)
+
+
+def _do(job: Job, folder: Path, identity: dict[str, Any], batch: str, force: bool) -> Outcome:
+    earlier = _read_record(folder)
+    force = force and earlier.get("batch") != batch
+    if earlier.get("complete") and not force:
+        if earlier["job"] != identity:
+            raise InputError(f"{folder}: holds the results of a job that has changed; remove it, or add --force")
+        return Outcome(
+            "finished" if earlier["batch"] == batch else "skipped", earlier["seconds"], None, earlier["measures"]
+        )
+    if not (earlier or force) and any(not path.name.startswith(".") for path in folder.iterdir()):
+        raise InputError(f"{folder}: holds files that are not from this batch; add --force to write there")
+    record = {"format_version": FORMAT_VERSION, "job": identity, "batch": batch, "complete": False}
+    began, ran = time.perf_counter(), False
+    write_json(folder / RECORD, record)
+    try:
+        measures, ran = COMMANDS[job.command](job, folder, force), True
+    finally:
+        if not ran and not any(path.name != RECORD and path.name[0] != "." for path in folder.iterdir()):
+            (folder / RECORD).unlink()  # A job that fails before writing anything leaves no folder.
+    seconds = time.perf_counter() - began
+    write_json(folder / RECORD, record | {"complete": True, "seconds": seconds, "measures": measures})
+    return Outcome("finished", seconds, None, measures)
+
+
+def _identity(job: Job) -> dict[str, Any]:
+    """Files count by their content, so a corrected mask makes another job, and a moved project does not."""
+    files = {option: fingerprint(path) for option in _FILES if (path := job.path(option))}
+    if (config := config_of(job)) and Path(config).is_file():
+        files["config"] = fingerprint(Path(config))
+    return {"command": job.command, **job.options, **files}
+
+
+def _read_record(folder: Path) -> dict[str, Any]:
+    try:
+        record = json.loads((folder / RECORD).read_bytes())
+    except (FileNotFoundError, ValueError):
+        return {}
+    return record if isinstance(record, dict) and record.get("format_version") == FORMAT_VERSION else {}
