@@ -56,14 +56,17 @@ def read(path: Path, files: list[Path], series: str | None) -> Study:
     )
     beats = [loop[0].beat for loop in leaders if loop[0].beat]
     beat, times = float(np.mean(beats)) if beats else None, loops[0].times
-    one_beat = times is not None and first.triggered and times[-1] < (1.25 * beat if beat else LONGEST_BEAT_S)
+    one_beat = times is None or times[-1] < (1.25 * beat if beat else LONGEST_BEAT_S)
+    positions = tuple(depth(loop[0], first) for loop in leaders)
+    if len(loops) > 2 and np.ptp(steps := np.diff(positions)) > 0.1 * steps.min():
+        notes.append("The slices are unevenly spaced. The volumes allow for that, but a NIfTI grid cannot show it.")
     return Study(
         loops,
         modality=dataset.get("Modality") if dataset.get("Modality") in ("MR", "US", "CT") else None,
         plane=plane_of(first),
         spacing_mm=spacing,
-        positions_mm=tuple(depth(loop[0], first) for loop in leaders),
-        cyclic=bool(one_beat or (times is None and len(loops) > 1)),
+        positions_mm=positions,
+        cyclic=bool(one_beat and (len(loops) > 1 or (first.triggered and times is not None))),
         heart_rate_bpm=60 / beat if beat else None,
         height_m=_plausible(dataset.get("PatientSize"), 0.3, 2.6),
         weight_kg=_plausible(dataset.get("PatientWeight"), 1, 400),

@@ -75,7 +75,8 @@ def to_bytes(values: np.ndarray) -> np.ndarray:
     sample = sample[np.isfinite(sample)]
     low, high = np.percentile(sample, [0.1, 99.9]) if sample.size else (0, 0)
     if high <= low:  # A small object on a flat ground.
-        low, high = sample.min(initial=low), sample.max(initial=low)
+        finite = np.isfinite(values)
+        low, high = float(values.min(initial=low, where=finite)), float(values.max(initial=low, where=finite))
     gain = 255 / (high - low) if high > low else 0
     windowed = np.empty(values.shape, np.uint8)
     for target, frame in zip(windowed, values, strict=True):
