@@ -16,7 +16,7 @@ from pycocotools.coco import COCO
 from phitrack.errors import InputError
 from phitrack.io.exchange import FORMATS, export
 
-pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning:pycocotools")
+pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning:pycocotools", "ignore:Loading COCO polygon")
 
 
 def jaccard(a, b):

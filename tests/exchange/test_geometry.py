@@ -42,6 +42,12 @@ def test_a_polygon_covers_the_pixels_whose_centres_it_holds():
     assert polygons.fill([(-50, -50), (1e12, -50), (1e12, 2), (-50, 2)], (10, 10)).box == (0, 0, 10, 2)
 
 
+def test_a_pixels_contour_is_a_diamond_that_winds_as_an_outlines():
+    (line,) = polygons.contours(Patch(4, 7, np.ones((1, 1), bool)))
+    assert sorted(line.tolist()) == [[3.5, 7], [4, 6.5], [4, 7.5], [4.5, 7]]
+    assert cv2.contourArea(line.astype(np.float32), oriented=True) == 0.5
+
+
 def test_any_mask_survives_as_one_polygon():
     for mask in filter(np.any, random_masks()):
         polygon = polygons.joined(Instance(1, Patch.of(mask)).polygons(mask.shape))

@@ -9,7 +9,7 @@ import numpy as np
 
 from phitrack.geometry import Outline, Window, redistance, signed_distance
 from phitrack.io.exchange import polygons
-from phitrack.io.exchange.patch import Patch
+from phitrack.io.exchange.patch import EMPTY, Patch
 
 _TOLERANCE = 0.03  # Pixels by which a stored contour may depart from the zero level.
 ABSENT = b""
@@ -55,7 +55,7 @@ class Region:
     @property
     def patch(self) -> Patch:
         if not self:
-            return Patch.of(np.zeros((0, 0)))
+            return EMPTY
         (left, top, width, height), ends, start = self._layout
         bits = np.frombuffer(zlib.decompress(self.packed[start + 8 * ends[-1] :]), np.uint8)
         return Patch(left, top, np.unpackbits(bits, count=width * height).reshape(height, width).view(bool))

@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
 
@@ -16,9 +15,12 @@ class Patch:
     @classmethod
     def of(cls, mask: np.ndarray, left: int = 0, top: int = 0) -> "Patch":
         """The patch of a mask whose first pixel is at (left, top) in the frame."""
-        mask = np.ascontiguousarray(mask, bool)
-        x, y, width, height = cv2.boundingRect(mask.view(np.uint8)) if mask.size else (0, 0, 0, 0)
-        return cls(left + x, top + y, mask[y : y + height, x : x + width].copy())
+        mask = np.asarray(mask, bool)
+        if not len(rows := np.flatnonzero(mask.any(axis=1)).tolist()):
+            return EMPTY
+        band = mask[rows[0] : rows[-1] + 1]
+        first, last = np.flatnonzero(band.any(axis=0))[[0, -1]].tolist()
+        return cls(left + first, top + rows[0], band[:, first : last + 1].copy())
 
     @classmethod
     def union(cls, patches: Iterable["Patch"]) -> "Patch":

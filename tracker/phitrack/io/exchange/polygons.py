@@ -6,7 +6,6 @@ centre (0.5, 0.5): half a pixel off the tracker's.
 
 from collections.abc import Sequence
 
-import contourpy
 import cv2
 import numpy as np
 
@@ -20,8 +19,14 @@ def contours(patch: Patch) -> list[np.ndarray]:
     """The closed lines halfway between the pixels inside and outside, in the tracker's coordinates."""
     if not patch:
         return []
-    lines = contourpy.contour_generator(z=np.pad(patch.pixels, 1), line_type="Separate").lines(0.5)
-    return [np.asarray(line)[:-1] + np.array([patch.left - 1, patch.top - 1]) for line in lines]
+    # On a grid twice as fine, those halfway points are pixels, and OpenCV's border following is marching squares.
+    padded = cv2.copyMakeBorder(patch.pixels.view(np.uint8), 1, 1, 1, 1, cv2.BORDER_CONSTANT)
+    doubled = cv2.resize(padded, None, fx=2, fy=2, interpolation=cv2.INTER_NEAREST)
+    pairs = doubled[1:] + doubled[:-1]
+    lines, _ = cv2.findContours(
+        (pairs[:, 1:] + pairs[:, :-1] >= 2).view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE
+    )
+    return [line[::-1, 0] / 2 + (patch.left - 1, patch.top - 1) for line in lines]
 
 
 def parts(lines: Sequence[np.ndarray], shape: tuple[int, int]) -> list[np.ndarray]:
