@@ -17,8 +17,8 @@ KEYFRAME_VIEWS = ((0.25, False), (0.15, True), (0.4, False), (0.6, True), (50.0,
 coefficients, so it would be learnt by heart. The last look is at the whole frame, for what the object may pass."""
 KEYFRAME_EXAMPLES = 2000
 FRAME_EXAMPLES = 500
-BIAS = 0.0
-BAND = 0.0
+BIAS = 0.1
+"""Least squares underrates what is thin or unfamiliar, so the outline is drawn a little below a score of 0."""
 
 
 class Features(Term):
@@ -38,6 +38,8 @@ class Features(Term):
 
     def learn(self, view: View, inside: np.ndarray, outside: np.ndarray, keyframe: bool) -> None:
         memory, settings = self.memory, self._settings
+        if memory and not (keyframe or settings.rate):
+            return
         memory["lessons"] = memory.get("lessons", np.array(0)) + 1
         if keyframe or "anchor" not in memory:
             seen = self._study(view, inside, outside)
@@ -46,8 +48,6 @@ class Features(Term):
             memory["anchor"], memory["recent"] = anchor + (seen - anchor) / int(count), seen
         else:
             maps = self._seen[1] if self._seen and self._seen[0] is view.image else self._maps(view.frame, view.window)
-            if BAND:
-                inside, outside = inside * (view.phi > BAND), outside * (view.phi < -BAND)
             seen = self._examples(maps, view.window, view.window, inside, outside, FRAME_EXAMPLES)
             memory["recent"] = _blend(memory["recent"], seen, settings.rate)
         self._seen = None

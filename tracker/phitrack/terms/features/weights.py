@@ -15,23 +15,24 @@ FILE = "model.safetensors"
 
 def find_weights(repository: str, folder: str = "") -> Path:
     """The repository's weights file. Without a folder it is downloaded once, and no request is made after that."""
-    place = Path(folder or "FOLDER", repository.split("/")[1], FILE).expanduser()
-    address = f"https://huggingface.co/{repository}/resolve/main/{FILE}"
     if folder:
-        if not place.is_file():
-            raise InputError(f"{place}: no such file; save {address} there, or leave features.weights empty")
-        return place
+        path = Path(folder, repository.split("/")[1], FILE).expanduser()
+        if not path.is_file():
+            raise InputError(f"{path}: no such file; download it from huggingface.co/{repository}")
+        return path
 
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+    from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url, try_to_load_from_cache
 
     if isinstance(cached := try_to_load_from_cache(repository, FILE), str):
         return Path(cached)
     try:
+        get_hf_file_metadata(hf_hub_url(repository, FILE))  # Fails at once, where a download retries for half a minute.
         return Path(hf_hub_download(repository, FILE))
     except Exception as error:  # The client raises its HTTP library's errors too, and that library varies by version.
         raise InputError(
-            f"cannot download {repository} ({type(error).__name__}): go online, or save {address} as {place}"
-            " and add --set features.weights=FOLDER"
+            f"cannot download the weights from huggingface.co ({type(error).__name__}): go online, or save the {FILE}"
+            f" of {DINOV2} and of {RESNET} in DIR/dinov2-small/ and DIR/resnet18.a1_in1k/"
+            " and add --set features.weights=DIR"
         ) from error
 
 
