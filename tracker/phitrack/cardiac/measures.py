@@ -25,8 +25,8 @@ def measure(
     inner, outer = contours_of(study, cavities), contours_of(study, epicardia or {})
     levels = sorted({level for level, _ in inner})
     inner = {place: contour for place, contour in inner.items() if place not in excluded}
-    if not inner:
-        return Measures(areas_px=[0.0] * study.phases, notes=("There is no contour to measure.",))
+    if len({phase for _, phase in inner}) < 2:
+        return Measures(areas_px=[0.0] * study.phases, notes=("Contours at two phases at least are needed.",))
     view = view_of(study, inner)
     gauge = gauge_for(study, view, levels, inner)
     pixel = float(np.prod(study.spacing_mm or 1))

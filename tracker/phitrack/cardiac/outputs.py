@@ -38,8 +38,8 @@ def check_out(out: Path, force: bool, inputs: Iterable[Path] = ()) -> None:
 
 def write_results(analysis: Analysis, out: Path | str, force: bool = False) -> None:
     """report.json is written last, so a folder that has it is complete."""
-    if not analysis.counted:
-        raise InputError(f"{out}: every contour is empty or excluded, so there is nothing to report")
+    if not analysis.measures.beats:
+        raise InputError(f"{out}: fewer than two phases have a contour that counts, so there is nothing to report")
     summary = _summary(analysis)  # Whatever cannot be measured fails before anything is replaced.
     prepare_destination(out := Path(out), RESULTS, force, marker=FIRST_FILE)
     _write_table(analysis, out)
