@@ -1,4 +1,5 @@
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import cv2
 import numpy as np
@@ -146,6 +147,28 @@ def test_results_that_an_edit_has_overtaken_are_dropped(project, truth):
 
     assert project.track(on_frame=switch) == 5 + 15
     assert all(jaccard(project.mask(1, frame), truth[2][frame]) > 0.85 for frame in range(16))
+
+
+def test_a_failed_edit_during_tracking_loses_no_result(project, truth):
+    project.set_keyframe(project.add_object(), 0, truth[1][0])
+
+    def fail(id, frame):
+        with pytest.raises(InputError), project.edit("Box"):
+            project.snap_box(project.add_object(), 99, (0, 0, 9, 9))
+
+    assert project.track(on_frame=fail) == 15
+    assert all(project.mask(1, frame).any() for frame in range(16))
+
+
+def test_closing_ends_tracking_and_keeps_its_results(project, truth):
+    project.set_keyframe(project.add_object(), 0, truth[1][0])
+    begun = threading.Event()
+    with ThreadPoolExecutor() as pool:
+        tracking = pool.submit(project.track, on_frame=lambda id, frame: begun.set())
+        begun.wait()
+        project.close()
+    with Project.open(project.path) as again:
+        assert statuses(again).count("t") == tracking.result() > 0
 
 
 def test_the_suggestion_is_where_the_object_was_lost(clip, truth):

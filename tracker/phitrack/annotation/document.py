@@ -4,8 +4,8 @@ import io
 import json
 import re
 import unicodedata
-from collections.abc import Callable
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, TypeVar
@@ -43,9 +43,16 @@ class Document:
                 self._derived[key] = derive()
             return self._derived[key]
 
-    def edit(self, label: str, id: int | None = None, frame: int | None = None) -> AbstractContextManager[None]:
+    @contextmanager
+    def edit(self, label: str, id: int | None = None, frame: int | None = None) -> Iterator[None]:
         """Make the changes within it one step of undo. If it ends in an exception, none of them is made."""
-        return self._facts.edit(Edit(label, id, frame))
+        with self._database.lock:
+            try:
+                with self._facts.edit(Edit(label, id, frame)):
+                    yield
+            except BaseException:
+                self._results.reload()
+                raise
 
     def undo(self) -> Edit | None:
         return self._facts.swap(redo=False)

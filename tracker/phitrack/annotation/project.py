@@ -105,8 +105,11 @@ class Project(Propagation):
         return self._read(self.source_path, self._record.fps, self._record.series)
 
     def close(self) -> None:
-        self.source.close()
-        self._database.close()
+        """Tracking on another thread is cancelled first."""
+        self._closing.set()
+        with self._tracking:
+            self.source.close()
+            self._database.close()
 
     def __enter__(self) -> Self:
         return self
@@ -186,7 +189,7 @@ class Project(Propagation):
         for frame in range(run.start, run.stop):
             for id in run.labels:
                 here, last = status.get((frame, id)), status.get((frame - 1, id))
-                edge = here == "absent" and not last == status.get((frame + 1, id)) == "absent"
+                edge = here == "absent" and not last == status.get((frame + 1, id), here) == "absent"
                 if here == "keyframe" or edge or (not status and frame == run.start):
                     self.set_keyframe(id, frame, run.masks[frame] == id)
         for frame in range(run.start, run.stop):

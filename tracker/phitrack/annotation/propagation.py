@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from threading import Event, Lock
+from threading import Event, RLock
 
 import numpy as np
 
@@ -38,7 +38,7 @@ class _Interruption(Event):
 class Propagation(Tracks):
     def __init__(self, database: Database, count: int, shape: tuple[int, int]) -> None:
         super().__init__(database, count, shape)
-        self._tracking = Lock()
+        self._tracking, self._closing = RLock(), Event()
         self._paused: tuple[dict[int, int], int, dict[str, np.ndarray]] | None = None
 
     def open_source(self) -> Source:
@@ -56,7 +56,8 @@ class Propagation(Tracks):
         `on_frame(id, frame)` is called as each can be read. After `cancel` is set, what is finished is kept.
         """
         chosen = None if objects is None else {self._object(id).id for id in objects}
-        cancel, done = cancel or Event(), 0
+        given, done = cancel or Event(), 0
+        cancel = _Interruption(lambda: given.is_set() or self._closing.is_set())
         with self._tracking, self.open_source() as source:
             try:
                 while not cancel.is_set() and (job := self._next_job(chosen)):

@@ -46,15 +46,21 @@ class Results:
             self.save()
 
     def save(self) -> None:
-        with self._database.transaction():
-            for key, row in self._unsaved.items():
-                self._database.run("REPLACE INTO results VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", *key, *row)
-        self._unsaved, self._saved_at = {}, time.monotonic()
+        with self._database.lock:
+            with self._database.transaction():
+                for key, row in self._unsaved.items():
+                    self._database.run("REPLACE INTO results VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", *key, *row)
+            self._unsaved, self._saved_at = {}, time.monotonic()
 
     def forget(self, id: int) -> None:
-        self.save()
         self._database.run("DELETE FROM results WHERE object = ?", id)
+        self._unsaved = {key: row for key, row in self._unsaved.items() if key[0] != id}
         self._summaries.pop(id, None)
+
+    def reload(self) -> None:
+        """After a rollback, which may have taken results with it."""
+        with self._database.lock:
+            self._summaries.clear()
 
     def _table(self, id: int) -> np.ndarray:
         if id not in self._summaries:
@@ -62,6 +68,9 @@ class Results:
             query = f"SELECT frame, slot, {', '.join(_SUMMARY.names or ())} FROM results WHERE object = ?"
             for frame, slot, *summary in self._database.run(query, id):
                 table[frame, slot] = tuple(summary)
+            for (owner, frame, slot), row in self._unsaved.items():
+                if owner == id:
+                    table[frame, slot] = row[:-1]
             self._summaries[id] = table
         return self._summaries[id]
 
