@@ -23,7 +23,7 @@ class ModeRow(QWidget):
         self.slider = slider(-REACH_SIGMAS * STEPS_PER_SIGMA, REACH_SIGMAS * STEPS_PER_SIGMA)
         name, self.share, self.sigmas = label(f"λ{mode + 1}"), label(kind="muted"), label(kind="muted")
         self.share.setToolTip("This mode's share of the variance")
-        for part, width in ((name, 24), (self.share, 28), (self.sigmas, 42)):
+        for part, width in ((name, 24), (self.share, 34), (self.sigmas, 42)):
             part.setFixedSize(width, 18)
         self.setLayout(row(name, self.share, self.slider, self.sigmas))
 

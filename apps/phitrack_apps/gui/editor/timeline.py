@@ -15,7 +15,7 @@ RULER, LANE, OTHER_LANE, GAP, MARGIN = 20, 44, 7, 3, 8
 MOST_OTHER_LANES = 4
 FEWEST_FRAMES = 20
 DOUBTFUL = 0.6  # a confidence below this is drawn as a warning
-LEGEND = {"◆ keyframe": TEXT, "▮ confident": GOOD, "▮ doubtful": WARNING, "▮ lost": BAD, "▨ stale": ACCENT}
+LEGEND = {"◆ keyframe": TEXT, "▮ confident": GOOD, "▮ doubtful": WARNING, "▮ lost": BAD, "▮ absent": MUTED, "▨ stale": ACCENT}
 
 
 class TimelineView(QWidget):

@@ -4,7 +4,7 @@ import time
 
 import numpy as np
 from PySide6.QtCore import QSignalBlocker, Qt, QTimer
-from PySide6.QtWidgets import QMenu, QSpinBox, QWidget
+from PySide6.QtWidgets import QMenu, QSizePolicy, QSpinBox, QWidget
 
 from phitrack_apps.gui.editor.state import EditorState
 from phitrack_apps.gui.editor.timeline import LEGEND, TimelineView
@@ -52,7 +52,8 @@ class Transport(QWidget):
         self.number.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
         self.number.valueChanged.connect(lambda offset: state.go(state.span[offset]))
         self.timeline, self.plots = TimelineView(state), PlotRow(PLOTS)
-        self.plots.setFixedHeight(112)
+        self.plots.setFixedHeight(120)
+        self.plots.setContentsMargins(8, 8, 8, 0)
         self.plots.picked.connect(lambda x: state.go(state.span[min(max(round(x), 0), len(state.span) - 1)]))
         legend = [label(f"  {text}") for text in LEGEND]
         for entry, colour in zip(legend, LEGEND.values(), strict=True):
@@ -61,6 +62,7 @@ class Transport(QWidget):
         unit = label("   Phase" if state.project.phases else "   Frame", "muted")
         bar = row(*buttons, unit, self.number, label(f"/ {len(self._span) - 1}", "muted"), None, *legend, spacing=4)
         self.setLayout(column(bar, self.timeline, self.plots, margin=8))
+        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
         state.moved.connect(self._show_frame)
         state.reshaped.connect(self._show_plots)
         state.navigated.connect(self.pause)

@@ -1,6 +1,9 @@
 """The colours and the style sheet."""
 
+from pathlib import Path
+
 import pyqtgraph as pg
+from PySide6.QtCore import QDir
 from PySide6.QtGui import QColor, QPalette
 from PySide6.QtWidgets import QApplication
 
@@ -41,7 +44,15 @@ QToolButton[kind="primary"]:hover {{ background: #5a9dfd; }}
 QToolButton[kind="primary"]:disabled {{ background: {RAISED}; color: {FAINT}; }}
 QToolButton[kind="record"]:checked {{ background: #4a1d22; border-color: {BAD}; }}
 QLineEdit {{ background: {STAGE}; border: 1px solid {LINE}; border-radius: 4px; padding: 4px; }}
-QComboBox, QSpinBox {{ min-height: 24px; }}
+QComboBox, QSpinBox {{ background: {RAISED}; border: 1px solid {LINE}; border-radius: 5px; padding: 4px 8px; }}
+QComboBox::drop-down {{ border: none; width: 22px; }}
+QComboBox::down-arrow {{ image: url(widgets:chevron.svg); width: 12px; height: 12px; }}
+QCheckBox {{ spacing: 8px; }}
+QCheckBox::indicator {{ width: 14px; height: 14px; border: 1px solid {FAINT}; border-radius: 4px; }}
+QCheckBox::indicator:checked {{ background: {ACCENT}; border-color: {ACCENT}; image: url(widgets:tick.svg); }}
+QScrollBar:vertical {{ background: {PANEL}; width: 8px; }}
+QScrollBar::handle:vertical {{ background: {LINE}; border-radius: 4px; min-height: 30px; }}
+QScrollBar::add-line, QScrollBar::sub-line, QScrollBar::add-page, QScrollBar::sub-page {{ height: 0; background: none; }}
 QSlider {{ min-height: 18px; }}
 QSlider::groove:horizontal {{ height: 4px; background: {LINE}; border-radius: 2px; }}
 QSlider::handle:horizontal {{ width: 12px; margin: -4px 0; border-radius: 6px; background: {TEXT}; }}
@@ -53,7 +64,6 @@ QProgressBar {{ background: {LINE}; border: none; border-radius: 3px; max-height
 QProgressBar::chunk {{ background: {ACCENT}; border-radius: 3px; }}
 QStatusBar {{ border-top: 1px solid {LINE}; color: {MUTED}; }}
 QStatusBar::item {{ border: none; }}
-QSplitter::handle {{ background: {LINE}; }}
 QScrollArea[kind="sidebar"] {{ border: none; border-left: 1px solid {LINE}; }}
 QToolTip {{ background: {RAISED}; color: {TEXT}; border: 1px solid {LINE}; padding: 4px; }}
 QLabel[kind="heading"] {{ color: {MUTED}; font-size: 10px; font-weight: bold; letter-spacing: 1px; }}
@@ -76,6 +86,7 @@ def apply_theme(app: QApplication) -> None:
             palette.setColor(each, QColor(colour))
     for each in (role.WindowText, role.Text, role.ButtonText):
         palette.setColor(QPalette.ColorGroup.Disabled, each, QColor(FAINT))
+    QDir.setSearchPaths("widgets", [str(Path(__file__).parent)])
     app.setStyle("Fusion")
     app.setPalette(palette)
     app.setStyleSheet(STYLE)
