@@ -61,6 +61,15 @@ def test_masks_that_do_not_fit_are_refused(study, exported, tmp_path, name, size
         read_contours(tmp_path, study)
 
 
+def test_a_mask_must_be_one_region(study, heart, tmp_path):
+    cavity = heart.cavity(3, 0)
+    Image.fromarray(cavity | np.pad([[True]], (3, 92))).save(tmp_path / "31.png")
+    assert np.array_equal(read_contours(tmp_path, study).cavities[3, 0], cavity)
+    Image.fromarray(cavity | np.roll(cavity, -35, axis=1)).save(tmp_path / "31.png")
+    with pytest.raises(InputError, match="several parts"):
+        read_contours(tmp_path, study)
+
+
 def test_exclusions(study):
     assert parse_exclusions(["0: 3-4, 6", "1:9-0"], study) == {(0, 3), (0, 4), (0, 6), (1, 9), (1, 0)}
     assert len(parse_exclusions(["3"], study)) == study.phases

@@ -97,7 +97,10 @@ def gauge_for(study: Study, view: Plane, levels: list[int], contours: Contours) 
     if view == "long-axis":
         return LongAxisGauge(notes, contours)
     if len(levels) == 1:
-        return Gauge(levels, [*notes, "One short-axis slice gives a change of area, not an ejection fraction."])
+        notes.append("One short-axis slice gives a change of area, not an ejection fraction.")
+        if study.plane is None and len(study.slices) == 1:
+            notes.append("The view was judged from the round contour; if it is a long-axis view, say so with --view.")
+        return Gauge(levels, notes)
     positions = np.array(study.positions_mm or range(len(study.slices)), float)[levels]
     if study.spacing_mm and (gap := np.abs(np.diff(positions)).max()) > WIDEST_STEP_MM:
         return Gauge(levels, [*notes, f"Contoured slices {gap:.0f} mm apart give a change of area, but no volume."])

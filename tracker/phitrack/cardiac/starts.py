@@ -35,14 +35,14 @@ def read_contours(paths: Path | Iterable[Path], study: Study, phase: int | None 
     paths = [Path(paths)] if isinstance(paths, str | Path) else list(map(Path, paths))
     labels = _read_all(paths, study, phase)
     cavity, wall = _roles(labels, paths[0])
-    cavities = {place: _filled(each == cavity) for place, each in labels.items()}
+    cavities = {place: _one_region(each == cavity, paths[0], place) for place, each in labels.items()}
     walled = {place: each for place, each in labels.items() if wall and (each == wall).any()}
     return Drawn(cavities, {place: _filled((each == wall) | cavities[place]) for place, each in walled.items()})
 
 
-def read_epicardia(paths: Iterable[Path], study: Study, phase: int | None = None) -> Masks:
+def read_epicardia(paths: list[Path], study: Study, phase: int | None = None) -> Masks:
     """Masks of all that lies inside the epicardium, or of the wall alone as a closed ring."""
-    return {place: _filled(each > 0) for place, each in _read_all(list(paths), study, phase).items()}
+    return {place: _one_region(each > 0, paths[0], place) for place, each in _read_all(paths, study, phase).items()}
 
 
 def mask_name(study: Study, level: int, phase: int) -> str:
@@ -150,6 +150,19 @@ def _roles(labels: Masks, path: Path) -> tuple[int, int | None]:
     if share < ENCLOSED:
         raise InputError(f"{path}: none of the labels {used} lies inside another; give masks of the cavity alone")
     return cavity, wall
+
+
+def _one_region(mask: np.ndarray, path: Path, place: Place) -> np.ndarray:
+    """The mask, filled, and without a brush's stray specks."""
+    count, parts, stats, _ = cv2.connectedComponentsWithStats(_filled(mask).view(np.uint8))
+    areas, where = stats[1:, cv2.CC_STAT_AREA], f"{path}: at slice {place[0]}, phase {place[1]}, the mask"
+    if count == 1:
+        return mask
+    if areas.max() > 0.9 * mask.size:
+        raise InputError(f"{where} fills the image; draw the cavity white on black")
+    if np.sum(areas > 0.2 * areas.max()) > 1:
+        raise InputError(f"{where} has several parts; draw the left ventricle alone")
+    return parts == 1 + areas.argmax()
 
 
 def _filled(mask: np.ndarray) -> np.ndarray:
