@@ -152,7 +152,7 @@ def _savanna(rng: np.random.Generator) -> np.ndarray:
     """Nearly the zebra's mean grey, with a tuft of grass at its feet that is striped much as it is."""
     rows, columns = np.indices(SHAPE)
     tuft = np.exp(-(((rows - 160) / 24) ** 4) - ((columns - rng.uniform(80, 160)) / 40) ** 4)
-    grain = 0.12 * mottle(rng, SHAPE, (5, 1.2)) + 0.42 * tuft * mottle(rng, SHAPE, (0.8, 6))
+    grain = 0.12 * mottle(rng, SHAPE, (5, 1.2)) + 0.9 * tuft * mottle(rng, SHAPE, (0.6, 6))
     return _blend((44, 46, 38), (226, 226, 210), 0.5 + grain)
 
 
