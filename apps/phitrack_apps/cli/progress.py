@@ -7,7 +7,10 @@ from contextlib import contextmanager
 
 @contextmanager
 def progress_bar(doing: str, unit: str = "frames") -> Iterator[Callable[[int, int], None]]:
-    """Gives a function to call with the work done and the work in all. Only a terminal shows the bar."""
+    """Gives a function to call with the work done and the work in all.
+
+    Only a terminal shows the bar, and only from the first call, so that it does not hide the bar of a download.
+    """
     if not sys.stderr.isatty():
         yield lambda done, total: None
         return
@@ -18,10 +21,15 @@ def progress_bar(doing: str, unit: str = "frames") -> Iterator[Callable[[int, in
         *(progress.SpinnerColumn(finished_text=" "), "{task.description}", progress.BarColumn()),
         *(progress.MofNCompleteColumn(), unit, progress.TimeRemainingColumn()),
     )
-    with progress.Progress(*columns, console=Console(stderr=True), transient=True, refresh_per_second=5) as bar:
-        task = bar.add_task(doing, total=None)
+    bar = progress.Progress(*columns, console=Console(stderr=True), transient=True, refresh_per_second=5)
+    task = bar.add_task(doing, total=None)
 
-        def report(done: int, total: int) -> None:
-            bar.update(task, completed=done, total=total, description=doing if done < total else "Finishing")
+    def report(done: int, total: int) -> None:
+        bar.update(task, completed=done, total=total, description=doing if done < total else "Finishing")
+        bar.start()
 
+    try:
         yield report
+    finally:
+        if bar.live.is_started:
+            bar.stop()

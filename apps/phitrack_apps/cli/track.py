@@ -42,9 +42,9 @@ def track(
     began = time.perf_counter()
     corners = None if box is None else numbers(box, "--box", "X,Y,W,H")
     try:
-        with progress_bar("Tracking") as progress:
-            from phitrack import pipeline
+        from phitrack import pipeline
 
+        with progress_bar("Tracking") as progress:
             run = pipeline.track(
                 source,
                 out,

@@ -147,11 +147,15 @@ def write_labels(path: str | Path, labels: np.ndarray) -> None:
 
 
 def encode_labels(labels: np.ndarray) -> bytes:
-    """OpenCV's grey PNG is several times quicker to make than Pillow's palette one, and differs only in its header."""
-    options = [cv2.IMWRITE_PNG_FILTER, cv2.IMWRITE_PNG_FILTER_NONE]
-    grey = cv2.imencode(".png", labels.astype(np.uint8, copy=False), options)[1].tobytes()
-    header = grey[16:25] + b"\x03" + grey[26:29]  # Colour type 3: the values index a palette.
-    return grey[:8] + _chunk(b"IHDR", header) + _chunk(b"PLTE", PALETTE.tobytes()) + grey[33:]
+    """Made here, as zlib-ng packs unfiltered labels ten times as fast as an image library writes them."""
+    from imagecodecs import zlibng_encode
+
+    height, width = labels.shape
+    rows = np.zeros((height, 1 + width), np.uint8)  # Each starts with its filter: none.
+    rows[:, 1:] = labels
+    header = struct.pack(">IIBBBBB", width, height, 8, 3, 0, 0, 0)  # 8 bits of colour type 3: a palette's indices.
+    chunks = {b"IHDR": header, b"PLTE": PALETTE.tobytes(), b"IDAT": bytes(zlibng_encode(rows, level=2)), b"IEND": b""}
+    return b"\x89PNG\r\n\x1a\n" + b"".join(_chunk(kind, data) for kind, data in chunks.items())
 
 
 def _chunk(kind: bytes, data: bytes) -> bytes:

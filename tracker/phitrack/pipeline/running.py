@@ -20,9 +20,11 @@ from phitrack.io.video import VideoSource
 from phitrack.pipeline.checkpoint import Checkpoint
 from phitrack.pipeline.job import TrackJob
 from phitrack.pipeline.overlap import ReadAhead
-from phitrack.pipeline.writer import RunWriter, versions
+from phitrack.pipeline.record import versions
+from phitrack.pipeline.writer import RunWriter
 from phitrack.settings import Config, load_settings
 from phitrack.shape import ShapeModel
+from phitrack.terms import terms_for
 from phitrack.tracking.keyframes import ClipTracker, split_labels
 
 Progress = Callable[[int, int], None]
@@ -87,6 +89,7 @@ def _stream(
     tracker = ClipTracker(
         ReadAhead(source), _keyframes(job, source, frames), model, job.settings, frames.start, frames.stop
     )
+    terms_for(job.settings)  # A term that downloads its weights does so now, under its own progress bar.
     if checkpoint:
         tracker.restore(checkpoint.tracker)
     progress(tracker.position - frames.start, len(frames))

@@ -15,7 +15,7 @@ from phitrack.io.rows import STATUSES, Row
 
 _HEAD = struct.Struct("<qdHBddd?dddd?HI")
 _WINDOW = struct.Struct("<dddHH")
-_PIXELS = 96**2  # A little finer than a shape model's grid.
+_PIXELS = 128**2  # As fine as a shape model takes its shapes.
 _LEVELS = 32  # Steps per pixel. Only the distances next to the contour are kept: they place it.
 
 
@@ -39,7 +39,7 @@ def pack(row: Row, outline: Outline | None) -> bytes:
 
 
 def _pack_outline(outline: Outline) -> bytes:
-    window = Window.around(outline.box, 0.15, _PIXELS, finest=0)
+    window = Window.around(outline.box, 0.2, _PIXELS, finest=0)
     phi = outline.level_on(window)
     if phi.max() <= 0:  # Specks far apart fall between the samples.
         window, phi = outline.window, outline.phi

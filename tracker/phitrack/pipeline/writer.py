@@ -2,19 +2,15 @@
 
 import os
 import shutil
-import sys
 from collections.abc import Mapping
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from fractions import Fraction
 from functools import partial
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Self
 
 import av
-import cv2
-import numba
 import numpy as np
 
 from phitrack.errors import InputError
@@ -22,13 +18,13 @@ from phitrack.io import run as layout
 from phitrack.io import write_labels
 from phitrack.io.destination import check_destination, replacing, write_json
 from phitrack.io.overlay import draw_overlay
-from phitrack.io.plot import ShapePlot
-from phitrack.io.rows import Row, as_line, header
+from phitrack.io.rows import Row, as_line
 from phitrack.io.sound import Sound
 from phitrack.io.video_writer import VideoWriter, join_videos
-from phitrack.pipeline.basis import final_rows, learn_models
 from phitrack.pipeline.checkpoint import Checkpoint
 from phitrack.pipeline.overlap import WriteBehind, queue_length
+from phitrack.pipeline.record import new_record
+from phitrack.pipeline.shapes import open_table, write_shapes
 from phitrack.pipeline.spool import pack, read_spool
 from phitrack.settings import Settings
 from phitrack.shape import ShapeModel
@@ -67,7 +63,7 @@ class RunWriter:
         self._work = self.out / layout.UNFINISHED
         self._done = replace(resume, tracker={}) if resume else Checkpoint()
         self._video: VideoWriter | None = None
-        self.record = _new_record(self.out, source, shape, fps, settings) | dict(details or {})
+        self.record = new_record(self.out, source, shape, fps, settings) | dict(details or {})
         earlier = [] if resume else check_destination(self.out, layout.RESULTS, force, marker=layout.RECORD)
         self._claim(earlier)
         with ExitStack() as files:
@@ -77,7 +73,7 @@ class RunWriter:
             self._spool.truncate(self._done.spool_bytes)
             self._spool.seek(0, os.SEEK_END)
             self._modes = len(model.modes) if model else 0
-            self._table = files.enter_context(_open_table(self.out if self._wanted.table else None, self._modes))
+            self._table = files.enter_context(open_table(self.out if self._wanted.table else None, self._modes))
             self._table.writelines(as_line(row, self._modes) for row, _ in read_spool(Path(self._spool.name)))
             files.callback(self._end_piece)
             self._queue = WriteBehind(queue_length(shape))
@@ -96,8 +92,8 @@ class RunWriter:
         """Complete the run."""
         self._files.close()
         self._join_overlay()
-        if self._done.lost:
-            self._write_shapes()
+        given = dict.fromkeys(map(int, self._done.lost), self._model) if self._model else {}
+        write_shapes(self.out, Path(self._spool.name), given | self.models, self._wanted)
         self._write_record(complete=True)
         shutil.rmtree(self._work)
 
@@ -170,36 +166,10 @@ class RunWriter:
             with replacing(self.out / layout.OVERLAY) as draft:
                 join_videos(pieces, draft, sound)
 
-    def _write_shapes(self) -> None:
-        """The models, and the table and the plot in their basis."""
-        wanted, spool = self._wanted, Path(self._spool.name)
-        if not (wanted.models or wanted.table or wanted.plot):
-            return
-        models = (dict.fromkeys(map(int, self._done.lost), self._model) if self._model else {}) | self.models
-        models |= learn_models(spool, models)
-        for label, model in models.items() if wanted.models else ():
-            (self.out / layout.MODELS).mkdir(exist_ok=True)
-            model.save(self.out / layout.MODELS / f"{label}.npz")
-        modes, plot = max((len(model.modes) for model in models.values()), default=0), ShapePlot()
-        with _open_table(self._work if wanted.table else None, modes) as table:
-            for row in final_rows(spool, models) if wanted.table or wanted.plot else ():
-                table.write(as_line(row, modes))
-                plot.add(row)
-        if wanted.table:
-            (self._work / layout.TABLE).replace(self.out / layout.TABLE)
-        if wanted.plot:
-            plot.save(self.out / layout.PLOT)
-
     def _write_record(self, complete: bool) -> None:
         self.record |= {"complete": complete, "frames": self._done.frames, "objects": sorted(map(int, self._done.lost))}
         self.record["lost_frames"] = {label: count for label, count in self._done.lost.items() if count}
         write_json(self.out / layout.RECORD, self.record)
-
-
-def _open_table(folder: Path | None, modes: int) -> Any:
-    table = (folder / layout.TABLE if folder else Path(os.devnull)).open("w", encoding="utf-8")
-    table.write(",".join(header(modes)) + "\n")
-    return table
 
 
 def _row(frame: ClipFrame, label: int, result: Result, final: bool) -> Row:
@@ -207,24 +177,3 @@ def _row(frame: ClipFrame, label: int, result: Result, final: bool) -> Row:
     coefficients = np.asarray(result.coefficients if final and pose else (), float)
     measures = result.confidence, result.hidden, result.area
     return Row(frame.index, frame.time, label, result.status, *measures, pose, coefficients)
-
-
-def versions() -> dict[str, str]:
-    libraries = {module.__name__: module.__version__ for module in (np, numba, cv2, av)}
-    return {"phitrack": version("phitrack"), "python": sys.version.split()[0], **libraries}
-
-
-def _new_record(
-    out: Path, source: str | Path, shape: tuple[int, ...], fps: float, settings: Settings
-) -> dict[str, Any]:
-    """A source that is not a `Path`, such as a camera's name, is only text."""
-    places = {"source": str(source)}
-    if isinstance(source, Path):
-        places["source"] = str(source.resolve())
-        with suppress(ValueError):  # On Windows, there is no way from one drive to another.
-            places["source_from_run"] = Path(os.path.relpath(source.resolve(), out.resolve())).as_posix()
-    return {
-        **{"format": layout.FORMAT, "format_version": layout.FORMAT_VERSION, "complete": False, **places},
-        **{"width": shape[1], "height": shape[0], "fps": fps, "start": 0, "frames": 0, "objects": []},
-        **{"versions": versions(), "settings": settings.model_dump(mode="json")},
-    }

@@ -1,0 +1,35 @@
+"""The start of a run's `run.json`."""
+
+import os
+import sys
+from contextlib import suppress
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import av
+import cv2
+import numba
+import numpy as np
+
+from phitrack.io import run as layout
+from phitrack.settings import Settings
+
+
+def versions() -> dict[str, str]:
+    libraries = {module.__name__: module.__version__ for module in (np, numba, cv2, av)}
+    return {"phitrack": version("phitrack"), "python": sys.version.split()[0], **libraries}
+
+
+def new_record(out: Path, source: str | Path, shape: tuple[int, ...], fps: float, settings: Settings) -> dict[str, Any]:
+    """A source that is not a `Path`, such as a camera's name, is only text."""
+    places = {"source": str(source)}
+    if isinstance(source, Path):
+        places["source"] = str(source.resolve())
+        with suppress(ValueError):  # On Windows, there is no way from one drive to another.
+            places["source_from_run"] = Path(os.path.relpath(source.resolve(), out.resolve())).as_posix()
+    return {
+        **{"format": layout.FORMAT, "format_version": layout.FORMAT_VERSION, "complete": False, **places},
+        **{"width": shape[1], "height": shape[0], "fps": fps, "start": 0, "frames": 0, "objects": []},
+        **{"versions": versions(), "settings": settings.model_dump(mode="json")},
+    }
