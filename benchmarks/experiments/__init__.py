@@ -1,0 +1,1 @@
+"""The papers' experiments. Run them with benchmarks/papers.py."""

@@ -1,0 +1,61 @@
+"""The soccer sequence of Rousson et al., figure 4."""
+
+from pathlib import Path
+
+import numpy as np
+
+from experiments.tables import print_table, save_picture, titled
+from phitrack import ShapeModel, Tracker, load_settings, scenes
+from phitrack.geometry import Window
+from phitrack.metrics import jaccard
+
+# The paper's method: a fixed weight for the prior, and none of phitrack's own additions.
+PLAIN = (
+    "motion.flow=false region.local=0 prior.recent=0 prior.adaptive=false prior.weight=0.6 loss.enabled=false "
+    "window.refine=false solver.iterations=12 solver.band=8"
+)
+GAC = f"{PLAIN} region.weight=0 solver.edge=0 edges.weight=30 edges.balloon=0 solver.length=6"
+GAR = f"{PLAIN} region.weight=1"
+SHOWN = (12, 20, 28)
+
+
+def soccer(pictures: Path, data: Path | None) -> None:
+    """Rousson et al., figure 4: GAC without and with the prior, and GAR on corrupted frames with 0 and 4 modes."""
+    scene, training = scenes.runner(40), scenes.runner_masks()
+    truth, rng = scene.whole(), np.random.default_rng(0)
+    clips = {"clean": scene.images, "corrupted": [_corrupted(shot, rng) for shot in scene.shots]}
+    static, four = (ShapeModel.from_masks(training, modes=modes) for modes in (0, 4))
+    methods = {
+        "GAC": (GAC, None, "clean"),
+        "GAC + 4 modes": (GAC, four, "clean"),
+        "GAR": (GAR, None, "corrupted"),
+        "GAR + 0 modes": (GAR, static, "corrupted"),
+        "GAR + 4 modes": (GAR, four, "corrupted"),
+        "default + 4 modes": ("", four, "corrupted"),
+    }
+    windows = {n: _window(truth[n]) for n in SHOWN}
+    rows, panels = [], []
+    for name, (settings, model, shown) in methods.items():
+        results = {}
+        for kind, images in clips.items():
+            tracker = Tracker(model, load_settings("default", settings.split()))
+            results[kind] = [tracker.start(scene.images[0], truth[0]), *map(tracker.step, images[1:])]
+        overlaps = (
+            np.mean([jaccard(a.mask, b) for a, b in zip(run[1:], truth[1:], strict=True)]) for run in results.values()
+        )
+        rows.append((name, *overlaps))
+        run, images = results[shown], clips[shown]
+        panels.append([titled(name, images[n], run[n].outline, model and run[n].projection, windows[n]) for n in SHOWN])
+    print_table(("Method", "J, clean", "J, corrupted"), rows)
+    save_picture(pictures / "soccer.jpg", [list(moment) for moment in zip(*panels, strict=True)])
+
+
+def _corrupted(shot: scenes.Shot, rng: np.random.Generator) -> np.ndarray:
+    """A bar of the grass's colour across the player, at a new height in each frame, and Gaussian noise."""
+    image = scenes.Still(shot.image, shot.whole()).covered(rng.uniform(0.2, 0.8), 0.12, (72, 134, 62)).image
+    return (image + rng.normal(0, 20, image.shape)).clip(0, 255).astype(np.uint8)
+
+
+def _window(mask: np.ndarray) -> Window:
+    row, column = np.argwhere(mask).mean(0)
+    return Window(column - 75, row - 72, 1, 150, 156)
