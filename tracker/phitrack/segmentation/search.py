@@ -50,7 +50,7 @@ def with_model(patch: Patch, model: ShapeModel, rounds: int = 3) -> Iterator[Est
         # What joins the background never speaks for the object, and what covers it does not speak at all.
         evidence = (colour - patch.reachable * colour.clip(0)) * (1 - covered)
         shape, pose = search.vote(evidence)
-        expected = np.log((shape + 0.03) / (1.03 - shape))
+        expected = np.log((shape + 0.02) / (1.002 - shape))  # highlights and markings must not punch holes
         alone = 1.5 * evidence + (0.5 + covered) * expected - 0.3 * (1 - covered)
         for _ in range(2):
             odds = _with_neighbours(patch, alone, inside, own=0.75)
