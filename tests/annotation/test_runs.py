@@ -10,6 +10,7 @@ from phitrack.annotation import Project, Status, export_saved
 from phitrack.errors import InputError
 from phitrack.io import write_labels
 from phitrack.io.exchange import FORMATS
+from phitrack.metrics import jaccard
 from phitrack.pipeline import track
 from phitrack_apps.cli.export import FORMAT_NAMES
 
@@ -74,8 +75,8 @@ def test_a_project_tracks_as_the_command_does(run, clip, init, tmp_path):
     with Project.create(tmp_path / "a.phitrack", clip, overrides=["solver.iterations=3"]) as project:
         assert project.import_keyframes(init) == 5
         project.track()
-        for frame in range(16):
-            assert np.count_nonzero(project.labels(frame) != run.masks[frame]) <= 20
+        assert all(np.array_equal(project.labels(frame), run.masks[frame]) for frame in range(6))
+        assert all(jaccard(project.labels(frame) > 0, run.masks[frame] > 0) > 0.95 for frame in range(6, 16))
 
 
 @pytest.mark.parametrize("format", ["davis", "coco", "cvat", "cvat-polygons", "labelme"])

@@ -71,6 +71,20 @@ def test_objects_are_tracked_before_between_and_after_their_own_keyframes():
             assert overlap(results[label].mask, mask) >= (1 if given else 0.85)
 
 
+def test_short_stretches_are_decoded_once():
+    clip = Clip(20)
+    list(ClipTracker(clip, keys(o1=[0, 5, 10, 15, 19])))
+    assert clip.read == 20
+
+
+def test_a_stretch_tracked_alone_is_as_in_the_whole_clip():
+    keyframes = keys(o1=[0, 3, 6, 9, 14, 17])
+    whole = [results[1].mask for _, results in ClipTracker(Clip(18), keyframes)]
+    assert np.array_equal(
+        [results[1].mask for _, results in ClipTracker(Clip(18), keyframes, start=9, stop=15)], whole[9:15]
+    )
+
+
 def test_an_object_is_absent_between_empty_keyframes_and_after_the_last():
     keyframes = {1: keys(o1=[0, 9])[1] | {3: None, 6: np.zeros(SHAPE, bool), 11: None}}
     statuses = "".join(results[1].status[0] for _, results in ClipTracker(Clip(14), keyframes))

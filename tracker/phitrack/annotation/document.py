@@ -213,12 +213,12 @@ class Document:
     def _put_object(self, base: TrackedObject, name: str | None, category: str | None, colour: str | None) -> None:
         if colour and not re.fullmatch(r"#[0-9a-fA-F]{6}", colour):
             raise InputError(f"the colour {colour!r} is not of the form #rrggbb")
-        name, category = _one_line(name) or base.name, _one_line(category) or base.category
+        name, category = one_line(name) or base.name, one_line(category) or base.category
         changed = replace(base, name=name, category=category, colour=(colour or base.colour).lower())
         self._facts.put("object", base.id, 0, json.dumps(asdict(changed)).encode())
 
 
-def _one_line(text: str | None) -> str:
+def one_line(text: str | None) -> str:
     """Without line breaks and control characters, which XML and lists of classes cannot hold."""
     line = " ".join("".join(" " if _is_unprintable(char) else char for char in text or "").split())
     if len(line) > MAX_NAME_LENGTH:

@@ -13,6 +13,7 @@ from phitrack.annotation.tracks import Tracks
 from phitrack.io import Source
 from phitrack.tracking import Result
 from phitrack.tracking.keyframes import ClipTracker
+from phitrack.tracking.schedule import MORE_TEACHERS
 
 
 @dataclass(frozen=True)
@@ -106,7 +107,7 @@ class Propagation(Tracks):
     def _follow(self, job: Job, source: Source, stop: Event) -> Iterator[tuple[int, dict[int, Result]]]:
         with self._database.lock:
             ends = [frame for frame in (job.before, job.after) if frame != NONE]
-            keyframes = {id: {at: self.keyframe(id, at).patch.on(self.shape) for at in ends} for id in job.bases}
+            keyframes = {id: self._keyframes_near(id, ends) for id in job.bases}
             frames = min(job.first, *ends), max(job.last, *ends) + 1
             run = ClipTracker(source, keyframes, self.prior, self.settings, *frames, cancel=stop)
         if self._paused and self._paused[0] == job.bases and frames[0] <= self._paused[1] <= job.first:
@@ -115,3 +116,11 @@ class Propagation(Tracks):
             yield frame.index, results
         # After a cancellation, the next call need not begin again at a keyframe that may be far back.
         self._paused = (job.bases, run.position, run.state()) if stop.is_set() else None
+
+    def _keyframes_near(self, id: int, ends: list[int]) -> dict[int, np.ndarray]:
+        """The keyframes at a job's ends, and those beyond them that may teach it."""
+        frames = np.array(self.keyframes(id))
+        frames = frames[~self._marked_absent(id)[frames]]
+        first, last = np.searchsorted(frames, (ends[0], ends[-1]))
+        near = frames[max(first - MORE_TEACHERS, 0) : last + 1 + MORE_TEACHERS].tolist()
+        return {frame: self.keyframe(id, frame).patch.on(self.shape) for frame in near}

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
-from phitrack.annotation.document import Document
+from phitrack.annotation.document import Document, one_line
 from phitrack.errors import InputError
 from phitrack.io import read_labels
 from phitrack.io.exchange import Patch, read_tracks
@@ -32,7 +32,7 @@ def import_tracks(document: Document, path: Path, names: Sequence[str]) -> int:
     def owner_of(mark: Mark) -> int:
         number = mark.identity if isinstance(mark.identity, int) else None
         unnamed = mark.name == f"object {number}"  # A bare label, which is the id of whatever the object is called.
-        same = [id for id, each in unclaimed.items() if each.name == mark.name or (unnamed and id == number)]
+        same = [id for id, each in unclaimed.items() if each.name == one_line(mark.name) or (unnamed and id == number)]
         if same:
             return unclaimed.pop(number if number in same else same[0]).id
         return document.add_object(mark.name, mark.category, mark.colour, number)

@@ -9,6 +9,7 @@ import numpy as np
 from phitrack.errors import InputError
 
 HELD_BYTES = 96 << 20
+_KEPT_FRAMES = 4
 
 
 class ClipFrame(Protocol):
@@ -54,34 +55,47 @@ class TwoWayReader:
     def __init__(self, clip: Clip) -> None:
         self._clip = clip
         self._held: dict[int, ClipFrame] = {}
-        self._capacity = 0
+        self._kept: dict[int, ClipFrame] = {}
+        self._capacity, self._latest = 1, -1
 
-    def hold(self, frame: ClipFrame) -> ClipFrame:
-        self._capacity = max(HELD_BYTES // frame.image.nbytes, 4)
-        self._held.pop(frame.index, None)
-        self._held[frame.index] = frame
-        while len(self._held) > self._capacity:
-            del self._held[next(iter(self._held))]
-        return frame
+    def keep(self, frame: ClipFrame) -> None:
+        """Have a keyframe's picture at hand for the next few stretches."""
+        _add(self._kept, frame, _KEPT_FRAMES)
 
     def frame(self, index: int) -> ClipFrame:
-        return self._stretch(index, index + 1)[0]
+        if index not in self._kept:
+            # The frames on the way to a near one have to be decoded anyway, and will soon be wanted.
+            near = self._latest < index <= self._latest + self._capacity
+            self.keep(self._stretch(self._latest + 1 if near else index, index + 1)[-1])
+        return self._kept[index]
 
     def forward(self, start: int, stop: int | None) -> Iterator[ClipFrame]:
         while start != stop and start in self._held:
+            self._latest = start
             yield self._held[start]
             start += 1
-        if start != stop:
-            yield from self._clip.frames(start, stop)
+        for frame in self._clip.frames(start, stop) if start != stop else ():
+            self._latest, self._capacity = frame.index, max(HELD_BYTES // frame.image.nbytes, 4)
+            yield frame
 
     def backward(self, start: int, stop: int) -> Iterator[ClipFrame]:
         while stop > start:
-            first = max(start, stop - max(self._capacity, 1))
+            first = max(start, stop - self._capacity)
             yield from reversed(self._stretch(first, stop))
             stop = first
 
     def _stretch(self, start: int, stop: int) -> list[ClipFrame]:
-        frames = [self.hold(frame) for frame in self.forward(start, stop)]
+        frames = []
+        for frame in self.forward(start, stop):
+            _add(self._held, frame, self._capacity)
+            frames.append(frame)
         if len(frames) < stop - start:
             raise InputError(f"a keyframe lies past the end of the clip, which has no frame {stop - 1}")
         return frames
+
+
+def _add(frames: dict[int, ClipFrame], frame: ClipFrame, most: int) -> None:
+    frames.pop(frame.index, None)
+    frames[frame.index] = frame
+    while len(frames) > most:
+        del frames[next(iter(frames))]

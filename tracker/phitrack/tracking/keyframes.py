@@ -26,7 +26,7 @@ class ClipTracker:
     keyframe is run first and stacked, and the two are fused as the forward pass advances. A backward pass depends
     on the keyframes alone, so it is no part of the state: after `restore` it is simply run again.
 
-    Keyframes outside `start` to `stop` do not steer the tracking. Setting `cancel` ends the iteration.
+    Keyframes outside `start` to `stop` only teach. Setting `cancel` ends the iteration.
     """
 
     def __init__(
@@ -77,15 +77,9 @@ class ClipTracker:
                 self._backward.popitem()[1].close()
 
     def _look_ahead(self) -> dict[int, Span]:
-        """Run the backward passes that the next frames need, and show the forward pass where it is going."""
-        spans = {
-            label: schedule.span(self.position)
-            for label, schedule in self._schedules.items()
-            if self.position not in schedule.seeds
-        }
-        for label, (before, after) in spans.items():
-            if after is not None and before == self.position - 1:
-                self._teach(self._forward, label, after)
+        """Run the backward passes that the next frames need."""
+        between = {label: each for label, each in self._schedules.items() if self.position not in each.seeds}
+        spans = {label: schedule.span(self.position) for label, schedule in between.items()}
         for after in sorted({span.after for span in spans.values() if span.after is not None} - set(self._backward)):
             self._track_back(after)
         return spans
@@ -96,8 +90,7 @@ class ClipTracker:
         trackers = MultiTracker(self._model, self._settings)
         ends = {label: each.previous(keyframe) for label, each in self._schedules.items() if each.shows(keyframe)}
         for label, end in ends.items():
-            if end is not None and end < keyframe - 1:
-                self._teach(trackers, label, end)
+            self._teach(trackers, label, end, keyframe, origin=keyframe)
         first = max(self.position, min(-1 if end is None else end for end in ends.values()) + 1)
         for frame in self._reader.backward(first, keyframe + 1):
             if self._cancel.is_set():
@@ -114,9 +107,13 @@ class ClipTracker:
         seeds = {
             label: self._seed(label, frame) for label, each in self._schedules.items() if frame.index in each.seeds
         }
+        for label in seeds:
+            # Each stretch starts afresh, so it depends on keyframes alone, and a project can redo just that one.
+            self._forward.remove(label)
+            self._reader.keep(frame)
+            if (schedule := self._schedules[label]).shows(frame.index):
+                self._teach(self._forward, label, frame.index, schedule.next(frame.index), origin=frame.index)
         forward = self._forward.step(frame.image, frame.time, seeds)
-        if seeds:
-            self._reader.hold(frame)
         if frame.index in self._backward:
             self._backward.pop(frame.index).close()
         backward = {
@@ -135,10 +132,11 @@ class ClipTracker:
         seed = self._schedules[label].seeds[frame.index]
         return Outline.empty() if seed is None else seed
 
-    def _teach(self, trackers: MultiTracker, label: int, keyframe: int) -> None:
-        schedule = self._schedules[label]
-        if schedule.shows(keyframe):
-            frame = self._reader.frame(keyframe)
-            region = region_of(self._seed(label, frame), frame.image.shape)
-            if isinstance(region, Outline):  # A box does not say which pixels are the object's.
-                trackers.teach(frame.image, {label: region})
+    def _teach(self, trackers: MultiTracker, label: int, first: int | None, last: int | None, origin: int) -> None:
+        """Show a pass between two keyframes, before it starts at `origin`, how the object looks in the others."""
+        for keyframe in self._schedules[label].teachers(first, last):
+            if keyframe != origin:
+                frame = self._reader.frame(keyframe)
+                region = region_of(self._seed(label, frame), frame.image.shape)
+                if isinstance(region, Outline):  # A box does not say which pixels are the object's.
+                    trackers.teach(frame.image, {label: region})

@@ -15,6 +15,8 @@ Seed = Start | None
 Keyframes = Mapping[int, Mapping[int, Seed]]
 """The seeds of each object, by label and then by frame. The inner mappings may load them on demand."""
 
+MORE_TEACHERS = 2
+
 
 class Span(NamedTuple):
     """The keyframes on either side of a frame that show the object. One that marks it absent is None here."""
@@ -28,7 +30,8 @@ class Schedule:
 
     def __init__(self, seeds: Mapping[int, Seed], start: int, stop: int | None) -> None:
         self.seeds = seeds
-        self.frames = sorted(frame for frame in seeds if start <= frame and (stop is None or frame < stop))
+        self._all = sorted(seeds)
+        self.frames = [frame for frame in self._all if start <= frame and (stop is None or frame < stop)]
         self._shown: dict[int, bool] = {}
 
     def shows(self, frame: int | None) -> bool:
@@ -49,6 +52,21 @@ class Schedule:
 
     def span(self, frame: int) -> Span:
         return Span(*(key if self.shows(key) else None for key in (self.previous(frame), self.next(frame))))
+
+    def teachers(self, first: int | None, last: int | None) -> list[int]:
+        """The keyframes that teach the stretch between these two: its ends, and a few more.
+
+        Those are earlier ones where there is a first, because their frames have already been read.
+        """
+        if first is None:
+            position = bisect_left(self._all, last or 0)
+            nearby = self._all[position : position + 1 + MORE_TEACHERS][::-1]
+        elif last == first + 1:
+            nearby = []
+        else:
+            position = bisect_right(self._all, first)
+            nearby = self._all[max(position - 1 - MORE_TEACHERS, 0) : position] + ([] if last is None else [last])
+        return [frame for frame in nearby if self.shows(frame)]
 
 
 def is_absent(seed: Seed) -> bool:

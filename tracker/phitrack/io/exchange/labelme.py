@@ -50,7 +50,7 @@ def read(content: dict) -> Iterator[Mark]:
     check_frame_size(content["imagePath"], *shape)
     objects = defaultdict(list)
     for position, entry in enumerate(content["shapes"]):
-        group = entry.get("group_id")
+        group = None if entry.get("group_id") is None else int(entry["group_id"])
         objects[str(entry["label"]), group, position if group is None else None].append(_patch(entry, shape))
     for (label, group, _), parts in objects.items():
         if patch := Patch.union(parts):
