@@ -7,6 +7,8 @@ if TYPE_CHECKING:
     from phitrack.errors import InputError as InputError
     from phitrack.geometry import Outline as Outline
     from phitrack.geometry import Pose as Pose
+    from phitrack.io import open_source as open_source
+    from phitrack.pipeline import track as track
     from phitrack.segmentation import segment as segment
     from phitrack.settings import Settings as Settings
     from phitrack.settings import load_settings as load_settings
@@ -20,6 +22,8 @@ _MODULES = {
     "InputError": "errors",
     "Outline": "geometry",
     "Pose": "geometry",
+    "open_source": "io",
+    "track": "pipeline",
     "segment": "segmentation",
     "Settings": "settings",
     "load_settings": "settings",

@@ -63,6 +63,10 @@ class Window:
     def to_grid(self, points: np.ndarray) -> np.ndarray:
         return (points - np.array((self.x, self.y))) / self.step
 
+    def meets(self, box: Box) -> bool:
+        x, y, width, height = box
+        return -width < x - self.x < self.width * self.step and -height < y - self.y < self.height * self.step
+
     def moved(self, dx: float, dy: float) -> "Window":
         return Window(self.x + dx, self.y + dy, self.step, self.width, self.height)
 

@@ -11,6 +11,9 @@ _FIRST_SPEED = np.array([10.0, 10.0, 0.3, 1.0])
 """Per second."""
 _WANDER = np.array([6.0, 6.0, 0.3, 1.0])
 """How far the speed wanders in a second."""
+_HORIZON = 1.0
+"""Seconds beyond which a speed says nothing."""
+_STILL, _MOVING = np.eye(8), np.eye(8, k=4)
 
 
 class PosePredictor:
@@ -24,22 +27,18 @@ class PosePredictor:
         self.memory = {"x": np.concatenate((pose.vector, np.zeros(4))), "P": np.diag(spread**2)}
 
     def predict(self, pose: Pose, seconds: float) -> Pose:
-        """Where the pose will be after this time."""
+        """Where a pose will be after this time."""
+        return Pose.from_vector(pose.vector + self.memory["x"][4:] * min(seconds, _HORIZON), pose.mirrored)
+
+    def update(self, pose: Pose, seconds: float) -> None:
+        """Take in the pose that was measured this long after the last."""
         from filterpy import kalman  # It imports scipy.stats, which takes half a second.
 
-        transition = np.eye(8) + np.eye(8, k=4) * seconds
-        noise = np.diag(np.concatenate((np.full(4, seconds**3 / 3), np.full(4, seconds))))
-        noise += (np.eye(8, k=4) + np.eye(8, k=-4)) * seconds**2 / 2
-        noise *= np.tile((_WANDER * _units(pose)) ** 2, 2)
-        x, covariance = kalman.predict(self.memory["x"], self.memory["P"], transition, noise)
-        self.memory = {"x": x, "P": covariance}
-        return Pose.from_vector(pose.vector + x[4:] * seconds, pose.mirrored)
-
-    def update(self, pose: Pose) -> None:
-        from filterpy import kalman
-
-        noise = np.diag((_MEASURED * _units(pose)) ** 2)
-        x, covariance = kalman.update(self.memory["x"], self.memory["P"], pose.vector, noise, np.eye(4, 8))
+        units = _units(pose)
+        wander = np.array([[seconds**3 / 3, seconds**2 / 2], [seconds**2 / 2, seconds]])
+        noise = (wander[:, None, :, None] * np.diag((_WANDER * units) ** 2)[:, None]).reshape(8, 8)
+        x, covariance = kalman.predict(self.memory["x"], self.memory["P"], _STILL + _MOVING * seconds, noise)
+        x, covariance = kalman.update(x, covariance, pose.vector, np.diag((_MEASURED * units) ** 2), _STILL[:4])
         self.memory = {"x": x, "P": covariance}
 
 

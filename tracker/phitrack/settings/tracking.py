@@ -12,7 +12,7 @@ class WindowSettings(Section):
 
     size: int = Field(150, ge=24, le=1024)
     """The window holds about size × size pixels, whatever the size of the frame or the object."""
-    margin: float = Field(0.25, ge=0.05, le=2)
+    margin: float = Field(0.3, ge=0.05, le=2)
     """The room round the object, as a share of its mean side."""
     finest: float = Field(0.5, ge=0.25, le=8)
     """The smallest grid step, in image pixels. Below 1, small objects are enlarged."""
@@ -25,13 +25,13 @@ class WindowSettings(Section):
 class SolverSettings(Section):
     """The minimisation of one frame's energy."""
 
-    iterations: int = Field(2, ge=1, le=1000)
+    iterations: int = Field(1, ge=1, le=1000)
     """The most steps of φ in a frame; with a model, each is followed by an update of the pose and λ."""
     length: float = Field(1.5, ge=0, le=1000)
     """The weight of the contour's geodesic length."""
-    step: float = Field(20.0, gt=0, le=1000)
+    step: float = Field(200.0, gt=0, le=1000)
     """The time step: a force of one moves the contour by this many pixels, up to the band's width."""
-    band: float = Field(14.0, ge=1, le=1024)
+    band: float = Field(40.0, ge=1, le=1024)
     """The half-width of the narrow band in which φ may change in one step."""
     edge: float = Field(1.0, ge=0, le=100)
     """How strongly image edges shorten the contour. 0 gives plain length."""
@@ -46,8 +46,10 @@ class PriorSettings(Section):
     """Let a given model act on the contour. When off, the pose and λ are still measured."""
     weight: float = Field(0.15, ge=0, le=100)
     """The force towards the model's instance, per pixel of distance from it: b/(1 − b)."""
-    recent: float = Field(0.4, ge=0, le=100)
+    recent: float = Field(0.0, ge=0, le=100)
     """The force towards the object's own last shape, carried into this frame, per pixel of distance from it."""
+    leash: float = Field(0.05, ge=0, le=100)
+    """The force against spreading far from that shape, per pixel of distance beyond four."""
     norm: Literal["square", "huber", "tukey"] = "huber"
     """ρ, in the updates of φ and of the pose. `tukey` redescends: it gives up on what is far from the model."""
     support: Literal["band", "interior"] = "band"
@@ -78,13 +80,15 @@ class RegionSettings(Section):
 
     density: Literal["histogram", "gaussian"] = "histogram"
     """The densities of colour over the whole object and its surroundings."""
-    weight: float = Field(0.6, ge=0, le=100)
+    weight: float = Field(0.55, ge=0, le=100)
     """The weight of those densities."""
-    local: float = Field(0.8, ge=0, le=100)
+    local: float = Field(0.65, ge=0, le=100)
     """The weight of the densities of the pixels near each point in the last frame."""
+    motion: float = Field(0.3, ge=0, le=100)
+    """The weight of the densities of change: what the camera's motion does not explain."""
     rate: float = Field(0.1, ge=0, le=1)
     """How much of a density each frame replaces."""
-    anchor: float = Field(0.4, ge=0, le=1)
+    anchor: float = Field(0.9, ge=0, le=1)
     """The share of a density that stays with the keyframes."""
 
 

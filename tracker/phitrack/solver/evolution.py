@@ -31,7 +31,8 @@ def _runs(band: np.ndarray) -> np.ndarray:
     width = band.shape[1]
     line = band.ravel()[width:-width]
     touched = np.maximum.reduceat(line, np.arange(0, len(line), _BLOCK)) > 0
-    edges = np.flatnonzero(np.diff(touched, prepend=False, append=False))
+    padded = np.concatenate(([False], touched, [False]))
+    edges = np.flatnonzero(padded[1:] != padded[:-1])
     return np.minimum(edges * _BLOCK, len(line)).reshape(-1, 2) + width
 
 

@@ -8,11 +8,13 @@ import numpy as np
 
 from phitrack.geometry import Pose, Window, redistance
 from phitrack.settings import Settings
+from phitrack.settings.tracking import PriorSettings
 from phitrack.shape import ShapeModel
-from phitrack.shape.registration import OUTLIER, Norm, Samples, robust_weight
+from phitrack.shape.registration import OUTLIER, Samples, robust_weight
 from phitrack.solver.evolution import advance, regularise
 from phitrack.terms import Evidence
 
+_SLACK = 0.5
 _SETTLED = 0.004
 """A step that moves less than this share of the area has converged."""
 
@@ -29,25 +31,29 @@ class Prior:
     trust: np.ndarray | None = None
     """How much each pixel of φ counts in the updates of the pose and λ."""
     inertia: float = 0.0
+    error: float = 0.0
+    """The RMS distance between φ and the instance after the last update, in model pixels."""
 
     def level(self, window: Window) -> np.ndarray:
         return self.model.level(self.coefficients, self.pose, window)
 
-    def force(self, window: Window, norm: Norm) -> np.ndarray:
+    def force(self, window: Window, settings: PriorSettings) -> np.ndarray:
         """−ρ′(Sφ − φ_M) on the contour, where φ is 0."""
-        outlier = OUTLIER * self.pose.scale / window.step
-        force = shape_force(self.level(window), norm, outlier) * self.weight
-        if not len(self.model.modes) and self.model.spread.any():
-            # The static prior trusts the mean least where the training shapes varied most (figure 4.ii).
-            precision = 1 / (1 + (self.model.spread / OUTLIER) ** 2)
-            force *= self.model.place(precision, self.pose, window)
-        return force
+        model, field = self.model, self.model.field(self.coefficients)
+        if settings.adaptive:
+            # The modes never draw a shape exactly, least of all where the training shapes varied most.
+            field = field - field.clip(-_SLACK * model.spread, _SLACK * model.spread)
+        force = field * robust_weight(field, settings.norm, OUTLIER)
+        if not len(model.modes):
+            # The static prior with a variance for each pixel (Rousson et al., figure 4.ii).
+            force /= 1 + (model.spread / OUTLIER) ** 2
+        return model.place(force, self.pose, window) * (settings.weight * self.pose.scale / window.step * self.weight)
 
     def refitted(self, window: Window, phi: np.ndarray, settings: Settings, steps: int = 2) -> "Prior":
         samples = Samples.of(window, phi, self.pose.scale, self.trust, settings.prior.support == "interior")
         options = {"steps": steps, "norm": settings.prior.norm, "inertia": self.inertia}
-        pose, coefficients, _ = self.model.refit(samples, self.pose, self.coefficients, **options)
-        return replace(self, pose=pose, coefficients=coefficients)
+        pose, coefficients, error = self.model.refit(samples, self.pose, self.coefficients, **options)
+        return replace(self, pose=pose, coefficients=coefficients, error=error)
 
 
 @dataclass(frozen=True)
@@ -57,10 +63,6 @@ class Solution:
     odds: np.ndarray
     """The log-odds of being inside, from all the terms together. It has φ's sign."""
     iterations: int
-
-
-def shape_force(level: np.ndarray, norm: Norm, outlier: float) -> np.ndarray:
-    return level * robust_weight(level, norm, outlier)
 
 
 def minimise(
@@ -80,7 +82,7 @@ def minimise(
         data = evidence(phi) if callable(evidence) else evidence
         target = data.force + phi * np.float32(1 / solver.step)
         if prior and settings.prior.enabled:
-            target += settings.prior.weight * prior.force(window, settings.prior.norm)
+            target += prior.force(window, settings.prior)
         band = np.abs(phi) < solver.band
         # Outside the band φ keeps its sign, whatever the force.
         target = np.where(band, target, np.copysign(np.maximum(np.abs(target), 0.1), phi))

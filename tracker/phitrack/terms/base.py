@@ -24,6 +24,13 @@ class View:
     """The current estimate. In `evidence` while tracking, it is the warm start."""
     flow: Flow | None = None
     """Where each pixel was in the last frame's window. A still image, a keyframe and a search have none."""
+    lately: np.ndarray | None = None
+    """The share of the recent frames in which the object, moved rigidly, covered each pixel."""
+
+    @cached_property
+    def presence(self) -> np.ndarray:
+        """Where the object has been lately, and so may be even if it is not seen; without a past, H(φ)."""
+        return np.clip(self.phi + 0.5, 0, 1) if self.lately is None else self.lately
 
     @cached_property
     def grey(self) -> np.ndarray:

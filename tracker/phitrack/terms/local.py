@@ -1,39 +1,102 @@
-"""Densities along the contour: each pixel is compared with the pixels that were near it in the last frame."""
+"""Densities along the contour: each pixel is compared with the pixels that were near it before."""
 
+import cv2
 import numpy as np
 from numba import njit, uint64
 
-from phitrack.settings.tracking import RegionSettings
 from phitrack.terms.base import Evidence, Term, View
 
-_REACH = 6
-_OFFSETS = np.array([(x, y) for y in range(-6, 7, 2) for x in range(-6, 7, 2) if x * x + y * y <= 40])
+_RECENT_VARIANCE, _LAYER_VARIANCE = 300.0, 200.0
+"""Of the kernel on colour, summed over the channels."""
+_RECENT, _OBJECT, _FLOOR = 2.0, 0.5, 0.03
+"""The shares of the last frame, the object's layer and a uniform density in a mixture; the background's is 1."""
+_ARRIVED, _RESEMBLES, _STAYS, _DOUBT = 1.6, 1.0, 0.3, 0.38
+"""Log-odds for a changed background, a match with the object's layer, having been the object, and for nothing."""
+_FADE = np.dstack([np.arange(256)] * 3 + [np.arange(256) * 0.9]).astype(np.uint8)
+
+
+def _disc(radius: int, stride: int) -> np.ndarray:
+    span = range(-radius, radius + 1, stride)
+    return np.array([(x, y) for y in span for x in span if x * x + y * y <= radius * (radius + 1)])
+
+
+_NEAR, _WIDE = _disc(1, 1), _disc(6, 2)
 
 
 class LocalDensities(Term):
-    def __init__(self, settings: RegionSettings) -> None:
+    """Parzen densities from three layers, each an RGB image with a weight.
+
+    The last frame moves with the flow and has both sides, so it follows limbs. The object's and the background's
+    layers move rigidly and remember what is covered: they undo the flow's errors, and bring back what was hidden.
+    """
+
+    def __init__(self, weight: float) -> None:
         super().__init__()
-        self._weight = np.float32(settings.local)
+        self._weight = np.float32(weight)
+        self._carried: tuple[np.ndarray, np.ndarray, np.ndarray] | None = None
 
     def evidence(self, view: View) -> Evidence:
-        if view.flow is None:
+        if view.flow is None or not self.memory:
             return Evidence(np.zeros(view.window.shape, np.float32))
-        height, width = view.window.shape
-        planes = np.zeros((9, height + 2 * _REACH + 1, width + 2 * _REACH), np.float32)
-        core = planes[:, _REACH : _REACH + height, _REACH:-_REACH]
-        core[:3], core[3:6] = view.image.transpose(2, 0, 1), view.flow.carry(view.flow.before).transpose(2, 0, 1)
-        core[6] = np.clip(view.phi + 0.5, 0, 1)
-        _densities(*planes.reshape(9, -1), _OFFSETS @ (1, planes.shape[2]), _REACH * (planes.shape[2] + 1))
-        return Evidence(self._weight * np.log((core[7] + 0.03) / (core[8] + 0.03)))
+        flow, pixels = view.flow, _planes(view.image)
+        front = view.window.sample(self.memory["object"], flow.of_object)
+        back = view.window.sample(self.memory["background"], flow.of_background, outside=0)
+        self._carried = view.image, front, back
+        inside, both = _matches(pixels, _layer(flow.image, flow.phi + 0.5), _WIDE, _RECENT_VARIANCE)
+        as_object = _smooth(_matches(pixels, _layer(front, view.presence), _NEAR, _LAYER_VARIANCE)[0])
+        as_background = _smooth(_matches(pixels, back, _NEAR, _LAYER_VARIANCE)[0])
+        p_in = _RECENT * inside + _OBJECT * as_object + _FLOOR
+        p_out = _RECENT * (both - inside) + as_background + _FLOOR
+        # Where the background is known and is no longer there, something has come in front of it.
+        known = _smooth(cv2.extractChannel(back, 3)) * np.float32(1 / 255)
+        arrived = known * np.exp(-12 * as_background / (known + 0.01))
+        odds = np.log(p_in / p_out) + _ARRIVED * arrived + _RESEMBLES * as_object + _STAYS * view.presence - _DOUBT
+        return Evidence(self._weight * odds)
+
+    def learn(self, view: View, inside: np.ndarray, outside: np.ndarray, keyframe: bool) -> None:
+        seen = cv2.cvtColor(view.image, cv2.COLOR_RGB2RGBA)
+        front, back = view.image, np.zeros_like(seen)
+        if self._carried and self._carried[0] is view.image:
+            front = cv2.copyTo(view.image, (inside > 0).view(np.uint8), self._carried[1])
+            back = cv2.LUT(self._carried[2], _FADE)
+        clear = (outside > 0) & (view.phi < -1)
+        self.memory = {"object": front, "background": cv2.copyTo(seen, clear.view(np.uint8), back)}
+
+
+def _smooth(values: np.ndarray) -> np.ndarray:
+    return cv2.GaussianBlur(values, (5, 5), 1)
+
+
+def _layer(image: np.ndarray, weight: np.ndarray) -> np.ndarray:
+    layer = cv2.cvtColor(image, cv2.COLOR_RGB2RGBA)
+    layer[..., 3] = cv2.convertScaleAbs(np.maximum(weight, 0), alpha=255)
+    return layer
+
+
+def _planes(image: np.ndarray) -> np.ndarray:
+    return np.array(cv2.split(image), np.float32).reshape(image.shape[2], -1)
+
+
+def _matches(pixels: np.ndarray, layer: np.ndarray, offsets: np.ndarray, variance: float) -> list[np.ndarray]:
+    """The mean kernel between each pixel and the layer round it: with the layer's weights, and without."""
+    weighted, plain = np.zeros((2, *layer.shape[:2]), np.float32)
+    shifts = offsets @ (1, layer.shape[1])
+    _add_kernels(pixels, _planes(layer), shifts, np.float32(1 / variance), weighted.ravel(), plain.ravel())
+    return [weighted / (255 * len(offsets)), plain / len(offsets)]
 
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
-def _densities(r, g, b, r0, g0, b0, was, inside, outside, offsets, pad):  # type: ignore[no-untyped-def]
-    for offset in offsets:
-        for n in range(uint64(len(r) - 2 * pad)):
-            i, j = n + uint64(pad), n + uint64(pad + offset)
-            distance = (r[i] - r0[j]) ** 2 + (g[i] - g0[j]) ** 2 + (b[i] - b0[j]) ** 2
-            kernel = np.float32(1) / (np.float32(1) + distance * np.float32(1 / 300))
-            kernel *= kernel
-            inside[i] += kernel * was[j]
-            outside[i] += kernel - kernel * was[j]
+def _add_kernels(
+    pixels: np.ndarray, layer: np.ndarray, shifts: np.ndarray, precision: float, weighted: np.ndarray, plain: np.ndarray
+) -> None:
+    """The images are taken as one long row, in pieces that stay in the cache. The kernel has heavy tails."""
+    count = len(plain)
+    for piece in range(0, count, 1024):
+        for shift in shifts:
+            first, last = max(piece, -shift), min(piece + 1024, count - max(shift, 0))
+            for n in range(uint64(max(last - first, 0))):
+                i, j = n + uint64(first), n + uint64(first + shift)
+                r, g, b = pixels[0, i] - layer[0, j], pixels[1, i] - layer[1, j], pixels[2, i] - layer[2, j]
+                kernel = np.float32(1) / (np.float32(1) + (r * r + g * g + b * b) * precision)
+                weighted[i] += kernel * kernel * layer[3, j]
+                plain[i] += kernel * kernel

@@ -1,72 +1,90 @@
 """The region half of the geodesic active region: log p_in(I) − log p_out(I) (Rousson et al., section 5.2)."""
 
-import cv2
 import numpy as np
 
+from phitrack.motion.flow import CLEARANCE
 from phitrack.settings.tracking import RegionSettings
+from phitrack.terms import bins as binning
 from phitrack.terms.base import Evidence, Term, View
 
-_BINS = 16
+_BACKGROUND_RATE = 0.3
+_FLOOR, _CERTAIN = 3e-4, 4
+_SHARES = np.array([0.4, 0.3, 0.3], np.float32)
 
 
 class Densities(Term):
-    """Statistics that follow the recent frames but stay anchored to the keyframes."""
+    """The object's density stays anchored to the keyframes; the background's follows the scene."""
 
     def __init__(self, settings: RegionSettings) -> None:
         super().__init__()
         self.settings = settings
 
-    def statistics(self, view: View, inside: np.ndarray, outside: np.ndarray) -> np.ndarray:
-        """Sums over the pixels, inside and outside, that can be averaged from frame to frame."""
+    def statistics(self, view: View, weights: np.ndarray) -> np.ndarray:
+        """Weighted sums over the pixels, which can be averaged from frame to frame."""
         raise NotImplementedError
 
-    def log_odds(self, view: View, statistics: np.ndarray) -> np.ndarray:
+    def log_odds(self, view: View, inside: np.ndarray, outside: np.ndarray) -> np.ndarray:
         raise NotImplementedError
 
     def learn(self, view: View, inside: np.ndarray, outside: np.ndarray, keyframe: bool) -> None:
-        memory, seen = self.memory, self.statistics(view, inside, outside)
+        memory, area = self.memory, _area(view)
+        within, without = self.statistics(view, inside) / area, self.statistics(view, outside) / area
         if keyframe or not memory:
             memory["keyframes"] = count = memory.get("keyframes", np.array(0)) + 1
-            anchor = memory.get("anchor", seen)
-            memory["anchor"], memory["recent"] = anchor + (seen - anchor) / min(int(count), 3), seen
+            anchor = memory.get("anchor", within)
+            memory |= {"anchor": anchor + (within - anchor) / min(int(count), 3), "inside": within, "outside": without}
         else:
-            memory["recent"] = memory["recent"] + self.settings.rate * (seen - memory["recent"])
+            memory["inside"] = memory["inside"] + self.settings.rate * (within - memory["inside"])
+            memory["outside"] = memory["outside"] + _BACKGROUND_RATE * (without - memory["outside"])
 
     def evidence(self, view: View) -> Evidence:
-        share = self.settings.anchor
-        statistics = share * self.memory["anchor"] + (1 - share) * self.memory["recent"]
-        return Evidence(self.log_odds(view, statistics) * np.float32(self.settings.weight))
+        memory, share = self.memory, self.settings.anchor
+        inside, outside = share * memory["anchor"] + (1 - share) * memory["inside"], memory["outside"]
+        if view.lately is not None:
+            # What lies well clear of the warm start is background already: it is known before the object reaches it.
+            clear = ((view.phi < -CLEARANCE) & (view.presence < 0.1)).astype(np.float32)
+            outside = (outside + self.statistics(view, clear) / _area(view)) / 2
+        return Evidence(self.log_odds(view, inside, outside) * np.float32(self.settings.weight))
+
+
+def _area(view: View) -> float:
+    return max(float(view.presence.sum()), 20.0)
 
 
 class Histograms(Densities):
-    """Non-parametric densities."""
+    """Non-parametric densities: of colour, of colour by place on the object, and of colour by texture."""
 
-    def statistics(self, view: View, inside: np.ndarray, outside: np.ndarray) -> np.ndarray:
-        bins = _bins(view.image).ravel()
-        counts = [np.bincount(bins, side.ravel(), _BINS**3) / (side.sum() + 1) for side in (inside, outside)]
-        return np.array(counts, np.float32)
+    _binned: tuple[np.ndarray, np.ndarray] | None = None
 
-    def log_odds(self, view: View, statistics: np.ndarray) -> np.ndarray:
-        return np.log((statistics[0] + 1e-4) / (statistics[1] + 1e-4)).clip(-4, 4)[_bins(view.image)]
+    def bins(self, view: View) -> np.ndarray:
+        if self._binned is None or self._binned[0] is not view.image:
+            self._binned = view.image, binning.bins_of(view.image, view.presence)
+        return self._binned[1]
 
+    def statistics(self, view: View, weights: np.ndarray) -> np.ndarray:
+        return binning.count(self.bins(view), weights)
 
-def _bins(image: np.ndarray) -> np.ndarray:
-    return cv2.transform((image >> 4).astype(np.uint16), np.array([[_BINS**2, _BINS, 1]]))
+    def log_odds(self, view: View, inside: np.ndarray, outside: np.ndarray) -> np.ndarray:
+        table = np.log((binning.spread(inside) + _FLOOR) / (binning.spread(outside) + _FLOOR))
+        return binning.look_up(self.bins(view), table.clip(-_CERTAIN, _CERTAIN), _SHARES)
 
 
 class Gaussians(Densities):
     """A Gaussian of full covariance for each side."""
 
-    def statistics(self, view: View, inside: np.ndarray, outside: np.ndarray) -> np.ndarray:
-        pixels = np.column_stack((view.image.reshape(-1, 3), np.ones(inside.size)))
-        return np.array([(pixels.T * side.ravel()) @ pixels / (side.sum() + 1e-6) for side in (inside, outside)])
+    def statistics(self, view: View, weights: np.ndarray) -> np.ndarray:
+        pixels = np.column_stack((view.image.reshape(-1, 3), np.ones(weights.size)))
+        return (pixels.T * weights.ravel()) @ pixels
 
-    def log_odds(self, view: View, statistics: np.ndarray) -> np.ndarray:
-        pixels, costs = view.image.reshape(-1, 3), []
-        for moments in statistics / (statistics[:, 3:, 3:] + 1e-9):
-            mean = moments[3, :3]
-            covariance = moments[:3, :3] - np.outer(mean, mean) + 9 * np.eye(3)
-            centred = pixels - mean
-            distance = np.einsum("ij,ij->i", centred @ np.linalg.inv(covariance), centred)
-            costs.append((distance + np.log(np.linalg.det(covariance))) / 2)
-        return (costs[1] - costs[0]).clip(-4, 4).astype(np.float32).reshape(view.window.shape)
+    def log_odds(self, view: View, inside: np.ndarray, outside: np.ndarray) -> np.ndarray:
+        costs = [_gaussian_cost(view.image.reshape(-1, 3), sums) for sums in (inside, outside)]
+        return (costs[1] - costs[0]).clip(-_CERTAIN, _CERTAIN).astype(np.float32).reshape(view.window.shape)
+
+
+def _gaussian_cost(pixels: np.ndarray, sums: np.ndarray) -> np.ndarray:
+    moments = sums / (sums[3, 3] + 1e-9)
+    mean = moments[3, :3]
+    covariance = moments[:3, :3] - np.outer(mean, mean) + 9 * np.eye(3)
+    centred = pixels - mean
+    distance = np.einsum("ij,ij->i", centred @ np.linalg.inv(covariance), centred)
+    return (distance + np.log(np.linalg.det(covariance))) / 2

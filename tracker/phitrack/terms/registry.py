@@ -4,6 +4,7 @@ from phitrack.settings import Settings
 from phitrack.terms.base import Term
 from phitrack.terms.boundary import Boundary
 from phitrack.terms.chan_vese import ChanVese
+from phitrack.terms.change import Change
 from phitrack.terms.edges import Edges
 from phitrack.terms.local import LocalDensities
 from phitrack.terms.pool import BloodPool
@@ -20,7 +21,9 @@ def terms_for(settings: Settings) -> list[Term]:
     if settings.region.weight:
         terms.append({"histogram": Histograms, "gaussian": Gaussians}[settings.region.density](settings.region))
     if settings.region.local:
-        terms.append(LocalDensities(settings.region))
+        terms.append(LocalDensities(settings.region.local))
+    if settings.region.motion:
+        terms.append(Change(settings.region.motion))
     if settings.features.weight:
         from phitrack.terms.features import Features  # Loads ONNX Runtime.
 

@@ -1,0 +1,65 @@
+"""What is hidden: found where the image denies a part that the shape must have."""
+
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from phitrack.geometry import redistance
+from phitrack.settings import Settings
+from phitrack.solver import Prior
+from phitrack.terms import View
+from phitrack.tracking.colours import colour_codes, shares
+
+# In model pixels.
+_DEEP, _THICK, _SEED_AREA = 2.0, 1.0, 4.0
+_LATELY = 0.6
+_SURROUNDINGS = 2.0
+_ALIKE = 0.5
+_INERTIA = 100.0
+_RENEWAL = 0.3
+
+
+def expected_whole(view: View, last_whole: np.ndarray) -> np.ndarray:
+    """The last whole outline, carried, with what an occluder has crept over since too slowly to be noticed."""
+    assert view.flow
+    return np.maximum(view.window.sample(last_whole, view.flow.of_object), redistance(view.presence - _LATELY))
+
+
+def find_cover(view: View, expected: np.ndarray, prior: Prior, surroundings: np.ndarray) -> np.ndarray | None:
+    """The pixels of whatever is in front of the object, or None if nothing is.
+
+    A limb that has moved leaves a gap in the expected outline too. So a gap counts only if it is thick, lies deep or
+    where all the model's shapes have a part, and does not show the usual `surroundings`. Whatever joins the gap and
+    has its colours is the occluder.
+    """
+    unit, model = prior.pose.scale / view.window.step, prior.model
+    sure = model.place(model.field(prior.coefficients) - model.spread, prior.pose, view.window, outside=-1) > 0
+    gap = ((sure & (expected > 0)) | ((expected > _DEEP * unit) & (view.presence > 0.5))) & (view.phi < 0)
+    seed = cv2.erode(gap.view(np.uint8), np.ones((2 * round(_THICK * unit) + 1,) * 2, np.uint8)) > 0
+    if (size := np.count_nonzero(seed)) <= _SEED_AREA * unit**2:
+        return None
+    codes = colour_codes(view.image)
+    occluder, others = shares(codes[seed]), shares(codes[view.phi > 0]) + _SURROUNDINGS * surroundings
+    alike = cv2.blur((occluder / (occluder + others + 0.01))[codes], (3, 3)) > 0.5
+    seed &= alike
+    if np.count_nonzero(seed) < _ALIKE * size:
+        return None
+    count, parts = cv2.connectedComponents((alike & (view.phi < 1)).view(np.uint8), connectivity=4)
+    joined = np.bincount(parts[seed], minlength=count) > 0
+    return cv2.dilate(joined[parts].view(np.uint8), np.ones((3, 3), np.uint8)) > 0
+
+
+def completed(
+    view: View, expected: np.ndarray, cover: np.ndarray, prior: Prior, settings: Settings
+) -> tuple[np.ndarray, Prior]:
+    """The whole outline, and the prior fitted to what can be seen of it.
+
+    Under the cover, the outline that was last seen gives way to the model's, the faster the better the model fits.
+    """
+    # Near an occluder, φ is the distance to the occluder's edge, which says nothing about the shape.
+    clearance = cv2.distanceTransform((~cover).view(np.uint8), cv2.DIST_L2, 3)
+    trust = (clearance > np.abs(view.phi) + 0.5).astype(np.float32)
+    prior = replace(prior, trust=trust, inertia=_INERTIA).refitted(view.window, view.phi, settings)
+    guess = expected + _RENEWAL * prior.weight * (prior.level(view.window) - expected)
+    return redistance(np.where(cover, np.maximum(guess, view.phi), view.phi)), prior
