@@ -50,6 +50,15 @@ def test_slices_are_tracked_and_measured_as_by_the_command(study, heart, tmp_pat
     )
 
 
+def test_an_export_does_not_pass_on_the_name_of_the_patients_folder(heart, tmp_path):
+    heart.save(tmp_path / "DOE_JANE")
+    with Project.create(tmp_path / "a.phitrack", tmp_path / "DOE_JANE") as study:
+        study.set_keyframe(study.add_object(), 0, heart.cavity(0, 0))
+        text = (study.export("youtube-vis", tmp_path / "out") / "instances.json").read_text()
+    assert "DOE" not in text
+    assert json.loads(text)["categories"][0]["name"] == "cavity"
+
+
 def test_one_click_is_one_step(study, heart):
     study.find_ventricle(8, heart.centre)
     assert study.objects[1].name == "cavity"

@@ -76,7 +76,7 @@ class Document:
         return dict(self._current("objects", read))
 
     def add_object(
-        self, name: str | None = None, category: str = "object", colour: str | None = None, id: int | None = None
+        self, name: str | None = None, category: str | None = None, colour: str | None = None, id: int | None = None
     ) -> int:
         """The new object's id, which is its label in masks: `id` if that is free."""
         with self._database.lock:

@@ -175,7 +175,13 @@ class Project(Propagation):
         with self.open_source() as source:
             everything = range(self.count)
             annotations = Annotations(
-                self.source_path.stem, self.shape, everything, self.count, self.objects, self._instances, source
+                runs.clip_name(self.source_path),
+                self.shape,
+                everything,
+                self.count,
+                self.objects,
+                self._instances,
+                source,
             )
             report = progress and (lambda done, total: progress(stale + done, stale + total))
             return export(annotations.part(frames), format, out, force, images, report)

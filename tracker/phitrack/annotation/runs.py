@@ -10,6 +10,7 @@ from phitrack.io import Source
 from phitrack.io.exchange import Annotations, Instance
 from phitrack.io.exchange.patch import split
 from phitrack.io.exchange.records import plain_object
+from phitrack.io.medical import is_medical
 from phitrack.io.run import Run
 from phitrack.pipeline.job import fingerprint
 from phitrack.settings import Settings
@@ -62,4 +63,9 @@ def run_annotations(run: Run, source: Source | None) -> Annotations:
 
     objects, frames = {id: plain_object(id) for id in run.labels}, range(run.start, run.stop)
     length = len(source) if source else run.stop
-    return Annotations(run.source.stem, run.shape, frames, length, objects, instances, source)
+    return Annotations(clip_name(run.source), run.shape, frames, length, objects, instances, source)
+
+
+def clip_name(source: Path) -> str:
+    """What exports call the clip. A medical file is often named after its patient, so that name is not passed on."""
+    return source.stem if source.exists() and not is_medical(source) else "clip"

@@ -27,6 +27,7 @@ from phitrack.io import ArraySource, Source
 from phitrack.io.exchange import TrackedObject
 from phitrack.io.exchange.documents import is_annotation_file
 from phitrack.io.exchange.manifest import Manifest
+from phitrack.io.folders import list_images
 from phitrack.io.medical import Study, is_medical, read_study
 from phitrack.tracking import Result
 from phitrack.tracking import Status as ResultStatus
@@ -39,7 +40,9 @@ def is_study(path: str | Path) -> bool:
     """Whether this is DICOM or NIfTI of several slices, of one heart cycle, or of ultrasound."""
     if not is_medical(path):
         return False
-    study = read_study(path)
+    study, pictures = read_study(path), len(list_images(Path(path))) if Path(path).is_dir() else 0
+    if pictures >= len(study.slices) * study.phases:  # A folder of frames, with a stray DICOM file in it.
+        return False
     return len(study.slices) > 1 or study.cyclic or study.modality == "US"
 
 
