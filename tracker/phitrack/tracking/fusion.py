@@ -27,7 +27,7 @@ def fuse(forward: Result, backward: Result, share: float) -> Result:
 
     visible = vote([side.visible for side in sides])
     whole = visible if all(side.whole is side.visible for side in sides) else vote([side.whole for side in sides])
-    leader = sides[weights[1] > weights[0]]
+    leader = backward if weights[1] > weights[0] else forward
     outline = whole if any(side.outline is not side.visible for side in sides) else visible
     return leader if outline.is_empty else replace(leader, outline=outline, visible=visible, whole=whole)
 
