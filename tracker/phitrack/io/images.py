@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-import cv2
 import numpy as np
 from PIL import ExifTags, Image, ImageOps
 
@@ -37,12 +36,8 @@ def read_pixels(path: Path) -> np.ndarray:
         with TiffSource(path) as stack:
             return stack.raw(0)
     with open_image(path) as image:
-        if _is_deep_colour(image):
-            flags = cv2.IMREAD_ANYDEPTH | cv2.IMREAD_COLOR_RGB
-            if (pixels := cv2.imdecode(np.fromfile(path, np.uint8), flags)) is None:
-                raise OSError("its pixels are damaged")
-            return pixels
-        return visible_pixels(upright(image))
+        pixels = _decode_directly(image, path)
+        return visible_pixels(upright(image)) if pixels is None else pixels
 
 
 @contextmanager
@@ -66,14 +61,17 @@ def open_image(path: Path) -> Iterator[Image.Image]:
         raise InputError(f"{path}: the image is past the limit of {MAX_FRAME_PIXELS // 10**6} million pixels") from None
     except Image.UnidentifiedImageError:
         raise InputError(f"{path}: not an image, or a damaged one") from None
-    except (OSError, SyntaxError, ValueError, EOFError) as error:
+    except (OSError, SyntaxError, ValueError, EOFError, RuntimeError) as error:
         raise InputError(f"{path}: the image cannot be read: {error}") from None
 
 
 def upright(image: Image.Image) -> Image.Image:
     """Apply the orientation tag of cameras and phones."""
-    turned = image.getexif().get(ExifTags.Base.Orientation, 1) != 1
-    return ImageOps.exif_transpose(image) if turned else image
+    return ImageOps.exif_transpose(image) if _is_turned(image) else image
+
+
+def _is_turned(image: Image.Image) -> bool:
+    return image.getexif().get(ExifTags.Base.Orientation, 1) != 1
 
 
 def is_deep(image: Image.Image) -> bool:
@@ -90,7 +88,17 @@ def visible_pixels(image: Image.Image) -> np.ndarray:
     return np.array(image if image.mode == mode else image.convert(mode))
 
 
-def _is_deep_colour(image: Image.Image) -> bool:
-    """Whether this is a 16-bit colour PNG, of which Pillow would keep only the high bytes."""
-    tiles = getattr(image, "tile", None)
-    return image.format == "PNG" and bool(tiles) and tiles[0].args in ("RGB;16B", "RGBA;16B", "LA;16B")  # type: ignore[index]
+def _decode_directly(image: Image.Image, path: Path) -> np.ndarray | None:
+    """The usual frames, PNG and JPEG, in half of Pillow's time. Pillow would also drop 16-bit colour's low bytes."""
+    import imagecodecs
+
+    if image.format == "PNG":
+        deep_colour = image.tile[0].args in ("RGB;16B", "RGBA;16B")  # type: ignore[attr-defined]
+        plain = image.mode == "RGB" and not image.has_transparency_data and "exif" not in image.info
+        if deep_colour or plain:
+            return np.ascontiguousarray(imagecodecs.spng_decode(path.read_bytes())[..., :3])
+    elif image.format == "JPEG" and image.mode in ("L", "RGB") and not _is_turned(image):
+        data = path.read_bytes()
+        if data.endswith(b"\xff\xd9"):  # This decoder would not notice that a file is cut short.
+            return imagecodecs.jpeg8_decode(data)
+    return None

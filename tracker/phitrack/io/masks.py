@@ -71,24 +71,26 @@ def read_labels(path: str | Path, shape: tuple[int, ...] | None = None, legend: 
 def _labels(image: Image.Image, lossy: bool, legend: Legend) -> np.ndarray:
     if image.mode == "P" and _holds_ids(image):
         return _without_void(np.array(image))
-    pixels, opaque = _pixels(image)
+    (pixels, opaque), two_tone = _pixels(image), False
     if pixels.ndim == 2 and opaque is None:
-        values = np.flatnonzero(cv2.calcHist([pixels], [0], None, [256], [0, 256]))
-        ids = values[(values > 0) & (values < VOID)]
-        if lossy and 8 > values[-1] > 0:
+        top = int((pixels + np.uint8(1)).max()) - 1  # The largest value but 255, which wraps round to 0.
+        if lossy and 0 < pixels.max() < 8:
             raise ValueError("JPEG does not keep small ids apart; save it as PNG")
-        if not lossy and ids.size and ids[-1] < SMALL_ID:
-            if not _is_speckled(pixels, ids):
+        if not lossy and 0 < top < SMALL_ID:
+            if not _is_speckled(pixels):
                 return _without_void(pixels)
             pixels[pixels < VOID] = 0
-    exact = not lossy and not is_soft(pixels)
+        two_tone = top <= 0
+    exact = not lossy and (two_tone or not is_soft(pixels))
     regions, colours = split_paint(pixels, opaque, exact)
-    return np.array([0, *(legend.label(colour, exact) for colour in colours)], np.uint8)[regions]
+    labels = np.zeros(256, np.uint8)
+    labels[1 : 1 + len(colours)] = [legend.label(colour, exact) for colour in colours]
+    return cv2.LUT(regions, labels)
 
 
-def _is_speckled(pixels: np.ndarray, ids: np.ndarray) -> bool:
+def _is_speckled(pixels: np.ndarray) -> bool:
     """Whether the small values beside 255 are stray pixels, as a brush leaves them, and not objects."""
-    small = cv2.inRange(pixels, int(ids[0]), int(ids[-1]))
+    small = ((pixels > 0) & (pixels < VOID)).view(np.uint8)
     few = 100 * cv2.countNonZero(small) < int(np.count_nonzero(pixels == VOID))
     return few and not cv2.erode(small, np.ones((3, 3))).any()
 
@@ -154,7 +156,12 @@ def encode_labels(labels: np.ndarray) -> bytes:
     rows = np.zeros((height, 1 + width), np.uint8)  # Each starts with its filter: none.
     rows[:, 1:] = labels
     header = struct.pack(">IIBBBBB", width, height, 8, 3, 0, 0, 0)  # 8 bits of colour type 3: a palette's indices.
-    chunks = {b"IHDR": header, b"PLTE": PALETTE.tobytes(), b"IDAT": bytes(zlibng_encode(rows, level=2)), b"IEND": b""}
+    chunks = {
+        b"IHDR": header,
+        b"PLTE": PALETTE.tobytes(),
+        b"IDAT": bytes(zlibng_encode(rows.tobytes(), level=2)),
+        b"IEND": b"",
+    }
     return b"\x89PNG\r\n\x1a\n" + b"".join(_chunk(kind, data) for kind, data in chunks.items())
 
 

@@ -68,7 +68,8 @@ def _distance(pixels: np.ndarray, colour: Colour) -> np.ndarray:
 def _exact_colours(pixels: np.ndarray) -> list[Colour]:
     """Every colour, found at the start of its runs along the rows."""
     changes = pixels[:, 1:] != pixels[:, :-1]
-    starts = pixels[:, 1:][changes if pixels.ndim == 2 else changes.any(axis=2)]
+    rows = changes.reshape(len(pixels), -1).any(axis=1)
+    starts = pixels[rows, 1:][changes[rows] if pixels.ndim == 2 else changes[rows].any(axis=2)]
     codes = np.unique(_codes(np.concatenate([pixels[:, 0], starts])))
     if len(codes) > MAX_OBJECTS + 1:
         raise ValueError(f"it has {len(codes)} colours, and the limit is {MAX_OBJECTS} objects")
@@ -78,7 +79,7 @@ def _exact_colours(pixels: np.ndarray) -> list[Colour]:
 def _exact_regions(pixels: np.ndarray, colours: list[Colour]) -> np.ndarray:
     regions = np.zeros(pixels.shape[:2], np.uint8)
     for number, colour in enumerate(colours, 1):
-        regions[_distance(pixels, colour) == 0] = number
+        regions += cv2.inRange(pixels, colour, colour) & number  # type: ignore[call-overload]
     return regions
 
 
@@ -86,10 +87,14 @@ def _plateaus(pixels: np.ndarray, where: np.ndarray) -> list[Colour]:
     """The colours that fill areas, as opposed to those met on the way across an edge. None, in a photograph."""
     spread = cv2.morphologyEx(pixels, cv2.MORPH_GRADIENT, _NEIGHBOURS)
     flat = (_distance(spread, BLACK) <= _FLAT) & where
-    codes, counts = np.unique(_codes(pixels[flat]), return_counts=True)
+    if pixels.ndim == 2:
+        counts = cv2.calcHist([pixels], [0], flat.view(np.uint8), [256], [0, 256]).ravel().astype(np.int64)
+        codes, counts = _codes(np.flatnonzero(counts)), counts[counts > 0]
+    else:
+        codes, counts = np.unique(_codes(pixels[flat]), return_counts=True)
     values = np.stack([codes >> 16, codes >> 8 & 255, codes & 255], axis=1)
     unclaimed, colours, covered = np.ones(len(codes), bool), [], 0
-    while unclaimed.any():
+    while unclaimed.any() and len(colours) < MAX_OBJECTS:
         peak = np.argmax(counts * unclaimed)
         apart = np.abs(values - values[peak]).max(axis=1)
         core, around = counts[apart <= _FLAT].sum(), counts[apart <= SAME_COLOUR].sum()

@@ -13,7 +13,7 @@ from phitrack.io.decoding import decode, mark, open_video, read_packets, seek_pa
 
 _HIDDEN_FRAMES = {"vp8"}  # Codecs with packets that show nothing, anywhere in the file.
 _BROADCAST = {"mpegts", "mpeg"}  # Formats whose clock can jump while the picture runs on.
-_PROBED_FRAMES = 8
+_PROBED_FRAMES = 4
 
 
 @dataclass(frozen=True)
