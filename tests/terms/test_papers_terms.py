@@ -14,7 +14,10 @@ DISC = np.hypot(ROWS - 45, COLUMNS - 45) < 26
 
 
 def only(*overrides):
-    return load_settings("default", ["segment.start=box", "region.weight=0", "solver.edge=0", *overrides])
+    return load_settings(
+        "default",
+        ["segment.start=box", "region.weight=0", "solver.edge=0", "solver.step=20", "solver.band=14", *overrides],
+    )
 
 
 def view_of(grey):
@@ -49,7 +52,9 @@ def test_diffusion_flattens_noise_and_keeps_edges_and_means():
     assert (smooth[45, 67] - smooth[45, 74]).min() > 70
 
 
-@pytest.mark.parametrize("term", [["chan_vese.weight=3"], ["edges.weight=10", "edges.balloon=-0.2", "solver.length=8"]])
+@pytest.mark.parametrize(
+    "term", [["chan_vese.weight=3"], ["edges.weight=30", "edges.balloon=-0.3", "solver.length=3", "solver.band=6"]]
+)
 def test_each_term_alone_takes_the_box_to_a_disc(term):
     image = (70 + 100 * DISC + np.random.default_rng(0).normal(0, 4, DISC.shape)).astype(np.uint8)
     assert jaccard(segment(image, (12, 12, 66, 66), config=only("solver.iterations=30", *term)).mask, DISC) > 0.92

@@ -13,13 +13,12 @@ class ChanVese(Densities):
         super().__init__(adaptation.model_copy(update={"weight": settings.weight}))
         self._lambdas = settings.inside, settings.outside
 
-    def statistics(self, view: View, inside: np.ndarray, outside: np.ndarray) -> np.ndarray:
-        """c₁ and c₂."""
-        pixels = view.image.reshape(-1, 3)
-        return np.array([side.ravel() @ pixels / (side.sum() + 1e-6) for side in (inside, outside)], np.float32)
+    def statistics(self, view: View, weights: np.ndarray) -> np.ndarray:
+        """The sum of the colours, and of the weights."""
+        return np.append(weights.ravel() @ view.image.reshape(-1, 3), weights.sum()).astype(np.float32)
 
-    def log_odds(self, view: View, statistics: np.ndarray) -> np.ndarray:
+    def log_odds(self, view: View, inside: np.ndarray, outside: np.ndarray) -> np.ndarray:
         """Unlike the paper's, the force is divided by (c₁ − c₂)², so that one weight suits any contrast."""
-        misfit_in, misfit_out = (((view.image - mean) ** 2).sum(2) for mean in statistics)
-        contrast = ((statistics[0] - statistics[1]) ** 2).sum() + 1
-        return (self._lambdas[1] * misfit_out - self._lambdas[0] * misfit_in) / contrast
+        c1, c2 = (sums[:3] / (sums[3] + 1e-9) for sums in (inside, outside))
+        misfit_in, misfit_out = (((view.image - mean) ** 2).sum(2) for mean in (c1, c2))
+        return (self._lambdas[1] * misfit_out - self._lambdas[0] * misfit_in) / (((c1 - c2) ** 2).sum() + 1)

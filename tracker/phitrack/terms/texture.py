@@ -50,14 +50,14 @@ class Texture(Densities):
         self._time = settings.time
         self._cached: tuple[np.ndarray, np.ndarray, np.ndarray] | None = None
 
-    def statistics(self, view: View, inside: np.ndarray, outside: np.ndarray) -> np.ndarray:
-        """For each side: the histogram of intensity, then the other features' means and mean squares."""
-        levels, others = self._features(view)
-        sides = (side.ravel() / (side.sum() + 1e-6) for side in (inside, outside))
-        return np.array([[*np.bincount(levels, w, _LEVELS), *w @ others, *w @ others**2] for w in sides], np.float32)
+    def statistics(self, view: View, weights: np.ndarray) -> np.ndarray:
+        """The histogram of intensity, then the sums of the other features and of their squares."""
+        (levels, others), w = self._features(view), weights.ravel()
+        return np.concatenate((np.bincount(levels, w, _LEVELS), w @ others, w @ others**2), dtype=np.float32)
 
-    def log_odds(self, view: View, statistics: np.ndarray) -> np.ndarray:
+    def log_odds(self, view: View, inside: np.ndarray, outside: np.ndarray) -> np.ndarray:
         levels, others = self._features(view)
+        statistics = np.array([sums / (sums[:_LEVELS].sum() + 1e-9) for sums in (inside, outside)])
         histograms, means, squares = np.split(statistics, [_LEVELS, _LEVELS + 3], axis=1)
         # Diffusion leaves a plain side with almost no variance, and the other would then claim all of the blurred rim.
         variances = np.maximum(squares - means**2, 0) + 0.25 * (means[0] - means[1]) ** 2 + 0.1
