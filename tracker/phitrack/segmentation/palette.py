@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from phitrack.segmentation.patch import SIDE, Patch
+from phitrack.segmentation.patch import Patch
 
 COLOURS = 64
 _CELLS = 12
@@ -21,7 +21,7 @@ class Palette:
         self.labels = labels.reshape(height, width)
         cells = (np.arange(height) * _CELLS // height)[:, None] * _CELLS + np.arange(width) * _CELLS // width
         self._bins = cells * COLOURS + self.labels
-        places = np.indices((_CELLS, _CELLS)).reshape(2, -1).T * (height, width) / (_CELLS * SIDE)
+        places = np.indices((_CELLS, _CELLS)).reshape(2, -1).T * (height, width) / (_CELLS * patch.side)
         self._near = _affinity(places, _NEARBY) + _AFAR
         self._alike = _affinity(centres, _BANDWIDTH)
         self._alike /= self._alike.sum(1, keepdims=True)
@@ -52,13 +52,13 @@ def _affinity(points: np.ndarray, width: float) -> np.ndarray:
 
 def _cluster(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """k-means with a seed of its own: OpenCV's draws on a generator that the whole thread shares."""
-    sample = points[np.random.default_rng(0).integers(len(points), size=2500)]
+    sample = points[np.random.default_rng(0).integers(len(points), size=len(points) // 10 + COLOURS)]
     centres = sample[:COLOURS]
 
     def nearest(some: np.ndarray) -> np.ndarray:
         return (some @ (-2 * centres.T) + (centres**2).sum(1)).argmin(1)
 
-    for _ in range(4):
+    for _ in range(3):
         members = np.eye(COLOURS, dtype=np.float32)[nearest(sample)]
         centres = (members.T @ sample + 1e-3 * centres) / (members.sum(0)[:, None] + 1e-3)
     return centres, nearest(points)

@@ -10,14 +10,13 @@ from phitrack.geometry import Box, Window
 from phitrack.segmentation.paths import barrier_distance, spread
 from phitrack.terms.images import window_image
 
-SIDE = 96
-"""The box's mean side, in grid pixels."""
+_SIDES = (48, 96)  # the least and the most grid pixels along the box's mean side
 MARGIN = 0.2
 _CHROMA = 2.0  # shading changes lightness far more than hue
 _WHITENING = 0.3
 _TEXTURE = 0.22
 _MOTION = 0.7
-_REACH = 15.0  # how far `smooth` carries a value where there is no edge, in grid pixels
+_REACH = 0.16  # how far `smooth` carries a value where there is no edge, in box sides
 _EDGE = 2.0  # the step that stops it, in mean steps
 _ROOM = 2
 _OPEN_BARRIER = 0.4
@@ -30,7 +29,9 @@ def blur(values: np.ndarray, sigma: float) -> np.ndarray:
 class Patch:
     def __init__(self, image: np.ndarray, box: Box, following: np.ndarray | None = None, denoise: bool = True) -> None:
         x, y, width, height = box
-        self.window = Window.around(box, MARGIN, math.inf, image.shape, finest=math.sqrt(width * height) / SIDE)
+        side = math.sqrt(width * height)
+        self.side = min(max(side, _SIDES[0]), _SIDES[1])
+        self.window = Window.around(box, MARGIN, math.inf, image.shape, finest=side / self.side)
         left, top = self.window.to_grid(np.array([x, y]) - 0.5).tolist()
         self.box = (left, top, width / self.window.step, height / self.window.step)
         """In grid points, from edge to edge."""
@@ -79,7 +80,7 @@ class Patch:
         busy = (steps[0] + steps[1]) / 2 + 1e-4
         # An edge counts for less amid texture.
         usual = busy.mean() * (blur(busy / busy.mean(), 4) + 0.1) ** 0.3
-        return [np.exp(-1 / _REACH - (step / (_EDGE * usual)) ** 1.5) for step in steps]
+        return [np.exp(-1 / (_REACH * self.side) - (step / (_EDGE * usual)) ** 1.5) for step in steps]
 
     def _own_motion(self, image: np.ndarray, following: np.ndarray, denoise: bool) -> np.ndarray:
         """The flow that the background's affine motion does not explain; a length of 1 is clearly moving."""

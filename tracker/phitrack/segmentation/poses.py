@@ -15,23 +15,28 @@ from phitrack.geometry import Pose, Window
 from phitrack.segmentation.patch import Patch, blur
 from phitrack.shape import ShapeModel
 
-_SIDE = 32
+_SIDE = 24
+_UNIT_SQUARE = (np.indices((_SIDE, _SIDE))[::-1].reshape(2, -1) + 0.5) / _SIDE
 _SHAPES = 100
 _TURNED_SHAPES = 8
 _TILTS = (0, -10, 10)
 _TURNS = range(20, 341, 20)
 # The gaps between the box's left, top, right and bottom and the object, as shares of the box.
-_GAPS = np.array([gap for sizes in ((0.015, 0.055, 0.095), (0.11, 0.19)) for gap in itertools.product(sizes, repeat=4)])
+_LOOSE = list(itertools.product((0.015, 0.055, 0.095), repeat=4))[::2]
+_VERY_LOOSE = list(itertools.product((0.11, 0.19), repeat=4))
+_GAPS = np.array(_LOOSE + _VERY_LOOSE)
 
 # Scores are log-probabilities.
 _REGION = 90.0
-_EDGES = 4.5
+_EDGES = 5.0
 _STRETCH = 0.15
 _TILT_COST = 0.1  # per degree
 _TURN_COST = 8.0
 _GAP_COST = 30.0
-_VOTERS = 48
-_PART = 8.0  # the size of a part that chooses its own shapes, in grid pixels
+_SHORTLIST = 250
+_VOTERS = 40
+_BALLOT = 44  # the box's mean side on the grid where the shapes vote
+_PART = 3.7  # the size, on that grid, of a part that chooses its own shapes
 _PART_REGION = 8.0
 _PART_WHOLE = 0.3
 
@@ -48,44 +53,57 @@ class Templates:
 
 class PoseSearch:
     def __init__(self, model: ShapeModel, patch: Patch) -> None:
-        self._templates, self._shape = _templates(model), patch.window.shape
+        templates = self._templates = _templates(model)
         self._window = patch.window
         corner, size = np.array(patch.box[:2]), np.array(patch.box[2:])
         self._corners, self._sizes = corner + _GAPS[:, :2] * size, size * (1 - _GAPS[:, :2] - _GAPS[:, 2:])
-        unit = (np.indices((_SIDE, _SIDE))[::-1].reshape(2, -1).T + 0.5) / _SIDE
-        self._points = (self._corners[:, None] + self._sizes[:, None] * unit).astype(np.float32)
+        self._points = (self._corners.T[..., None] + self._sizes.T[..., None] * _UNIT_SQUARE[:, None]).astype(
+            np.float32
+        )
         self._shares = (self._sizes.prod(1) / size.prod() / _SIDE**2).astype(np.float32)
 
-        stretch = self._templates.aspects[:, None] - np.log(self._sizes[:, 0] / self._sizes[:, 1])
-        costs = 0.5 * (stretch / _STRETCH) ** 2 + self._templates.costs[:, None]
-        costs += _GAP_COST * (_GAPS - 0.1).clip(0).sum(1)
-        edges = self._templates.edges @ self._sampled(blur(_picture_edges(patch), 0.7)).T
-        self._before_regions = (_EDGES * edges - costs).astype(np.float32)
+        stretch = templates.aspects[:, None] - np.log(self._sizes[:, 0] / self._sizes[:, 1])
+        costs = 0.5 * (stretch / _STRETCH) ** 2 + templates.costs[:, None] + _GAP_COST * (_GAPS - 0.1).clip(0).sum(1)
+        scores = _EDGES * (templates.edges @ self._sampled(blur(_picture_edges(patch), 0.7)).T) - costs
+        self._shortlist = np.argsort(-scores.max(1), kind="stable")[:_SHORTLIST]
+        self._regions, self._scores = templates.regions[self._shortlist], scores[self._shortlist].astype(np.float32)
+
+        self._ballot = tuple(max(round(length * _BALLOT / patch.side), 2) for length in patch.window.shape)
+        self._parts = [_parts(length) for length in self._ballot]
+        self._drawings: dict[tuple[int, int], np.ndarray] = {}
 
     def vote(self, evidence: np.ndarray) -> tuple[np.ndarray, Pose]:
         """How likely each pixel is to be inside, by the shapes that best fit these log-odds; and the best one's pose.
 
         Each part of the picture weighs the shapes again, so the head may come from one and the legs from another.
         """
-        regions = self._templates.regions @ self._sampled(blur(evidence, 1)).T * self._shares
-        scores = self._before_regions + _REGION * regions
-        places, best = scores.argmax(1), scores.max(1)
-        voters = np.argsort(-best, kind="stable")[:_VOTERS]
-        masks = np.array([self._drawn(voter, places[voter]) for voter in voters])
-        (pool_y, spread_y), (pool_x, spread_x) = (_parts(length) for length in self._shape)
-        local = _PART_REGION * pool_y @ (masks * evidence) @ pool_x.T + _PART_WHOLE * best[voters, None, None]
+        smooth = blur(evidence, 1)
+        scores = self._scores + _REGION * (self._regions @ self._sampled(smooth).T * self._shares)
+        ranks = np.argsort(-scores.max(1), kind="stable")[:_VOTERS]
+        voters = list(zip(self._shortlist[ranks].tolist(), scores[ranks].argmax(1).tolist(), strict=True))
+        masks = np.array([self._drawn(*voter) for voter in voters])
+        (pool_y, spread_y), (pool_x, spread_x) = self._parts
+        fits = pool_y @ (masks * cv2.resize(smooth, self._ballot[::-1])) @ pool_x.T
+        local = _PART_REGION * fits + _PART_WHOLE * scores[ranks].max(1)[:, None, None]
         weights = np.exp((local - local.max(0)).clip(-30))
         chance = (spread_y @ (weights / weights.sum(0)) @ spread_x.T * masks).sum(0)
-        return blur(chance, 1).clip(0, 1), self._pose(voters[0], places[voters[0]])
+        return cv2.resize(chance, evidence.shape[::-1]).clip(0, 1), self._pose(*voters[0])
 
     def _sampled(self, values: np.ndarray) -> np.ndarray:
-        xs, ys = self._points[..., 0], self._points[..., 1]
+        xs, ys = self._points
         return cv2.remap(values, xs, ys, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE).reshape(len(xs), -1)
 
     def _drawn(self, template: int, place: int) -> np.ndarray:
-        steps = self._sizes[place] / (2 * _SIDE)
-        matrix = np.column_stack((np.diag(steps), self._corners[place] + steps / 2))
-        return cv2.warpAffine(self._templates.masks[template], matrix, self._shape[::-1])
+        """A template in its place, on the ballot's grid."""
+        if (template, place) not in self._drawings:
+            zoom = np.divide(self._ballot, self._window.shape)[::-1]
+            dx, dy = (self._sizes[place] * zoom / (2 * _SIDE)).tolist()
+            x, y = ((self._corners[place] + 0.5) * zoom - 0.5).tolist()
+            matrix = np.array([[dx, 0, x + dx / 2], [0, dy, y + dy / 2]])
+            self._drawings[template, place] = cv2.warpAffine(
+                self._templates.masks[template], matrix, self._ballot[::-1]
+            )
+        return self._drawings[template, place]
 
     def _pose(self, template: int, place: int) -> Pose:
         pose, size = self._templates.poses[template], float(np.sqrt(self._sizes[place].prod())) * self._window.step

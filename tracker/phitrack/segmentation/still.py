@@ -21,7 +21,6 @@ from phitrack.terms import Evidence, Term, View, combined, terms_for
 from phitrack.terms.images import eight_bit, window_image
 
 SMALLEST_BOX = 3
-_FINEST = 0.5
 
 
 class Stage(NamedTuple):
@@ -69,10 +68,10 @@ def segment(
     if following is not None and (following := eight_bit(following, levels)).shape[:2] != image.shape[:2]:
         raise InputError("the following frame is not the size of the image")
     box = _within(box, image.shape)
-    window = Window.around(box, MARGIN, settings.segment.size**2, image.shape, _FINEST)
+    patch = Patch(image, box, following, settings.window.denoise)
+    window = Window.around(box, MARGIN, settings.segment.size**2, image.shape, min(patch.window.step, 1))
     view = View(image, window, window_image(image, window, settings.window.denoise), _box_level(box, window))
     begin = _from_search if settings.segment.start == "search" else _from_box
-    patch = Patch(image, box, following, settings.window.denoise)
     start = begin(patch, view, model if settings.prior.enabled else None, [*terms_for(settings), *terms], settings)
 
     steps: list[Solution] = []
