@@ -93,10 +93,10 @@ def _decode_directly(image: Image.Image, path: Path) -> np.ndarray | None:
     import imagecodecs
 
     if image.format == "PNG":
-        deep_colour = image.tile[0].args in ("RGB;16B", "RGBA;16B")  # type: ignore[attr-defined]
-        plain = image.mode == "RGB" and not image.has_transparency_data and "exif" not in image.info
-        if deep_colour or plain:
-            return np.ascontiguousarray(imagecodecs.spng_decode(path.read_bytes())[..., :3])
+        if image.tile[0].args in ("RGB;16B", "RGBA;16B"):  # type: ignore[attr-defined]
+            return np.ascontiguousarray(imagecodecs.png_decode(path.read_bytes())[..., :3])
+        if image.mode == "RGB" and not image.has_transparency_data and "exif" not in image.info:
+            return imagecodecs.spng_decode(path.read_bytes())
     elif image.format == "JPEG" and image.mode in ("L", "RGB") and not _is_turned(image):
         data = path.read_bytes()
         if data.endswith(b"\xff\xd9"):  # This decoder would not notice that a file is cut short.

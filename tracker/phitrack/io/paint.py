@@ -79,7 +79,8 @@ def _exact_colours(pixels: np.ndarray) -> list[Colour]:
 def _exact_regions(pixels: np.ndarray, colours: list[Colour]) -> np.ndarray:
     regions = np.zeros(pixels.shape[:2], np.uint8)
     for number, colour in enumerate(colours, 1):
-        regions += cv2.inRange(pixels, colour, colour) & number  # type: ignore[call-overload]
+        same = pixels == colour[0] if pixels.ndim == 2 else cv2.inRange(pixels, np.array(colour), np.array(colour)) > 0
+        regions += same.view(np.uint8) * np.uint8(number)
     return regions
 
 
@@ -93,7 +94,8 @@ def _plateaus(pixels: np.ndarray, where: np.ndarray) -> list[Colour]:
     else:
         codes, counts = np.unique(_codes(pixels[flat]), return_counts=True)
     values = np.stack([codes >> 16, codes >> 8 & 255, codes & 255], axis=1)
-    unclaimed, colours, covered = np.ones(len(codes), bool), [], 0
+    colours: list[Colour] = []
+    unclaimed, covered = np.ones(len(codes), bool), 0
     while unclaimed.any() and len(colours) < MAX_OBJECTS:
         peak = np.argmax(counts * unclaimed)
         apart = np.abs(values - values[peak]).max(axis=1)
