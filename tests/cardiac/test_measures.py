@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from phitrack.cardiac import Analysis, measure
-from phitrack.cardiac.beats import find_beats
+from phitrack.cardiac.beats import find_beats, preferring
 from phitrack.cardiac.volumes import area_length, method_of_discs, summed_discs
 from phitrack.errors import InputError
 from phitrack.geometry import Outline
@@ -139,6 +139,12 @@ def test_long_axis_views_give_single_plane_and_biplane_volumes():
     assert both.stroke_volume_ml == both.edv_ml - both.esv_ml
     with pytest.raises(InputError, match="calibrated"):
         replace(four, second_view=long_axis_view(18)).measures.scalars()
+
+
+def test_a_drawn_phase_wins_only_a_near_tie():
+    curve = np.array([99, 100, 70, 50, 60])
+    assert preferring((1, 3), curve, {0, 4}) == (0, 3)
+    assert preferring((1, 3), curve, ()) == (1, 3)
 
 
 def test_a_long_curve_is_split_into_its_whole_beats():

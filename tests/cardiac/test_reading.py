@@ -1,11 +1,13 @@
 import shutil
 
 import cv2
+import imagecodecs
 import nibabel
 import numpy as np
 import pydicom
 import pytest
 from pydicom import Dataset, examples, uid
+from pydicom.encaps import encapsulate
 
 from phitrack.errors import InputError
 from phitrack.io import open_source
@@ -165,6 +167,19 @@ def test_one_window_serves_a_loop_and_monochrome1_is_inverted(tmp_path):
     inverted = open_loop(save(dataset(frames, "MONOCHROME1"), tmp_path / "1.dcm")).images
     assert plain[0, 0, 4] == plain[1, 0, 8]
     assert np.array_equal(inverted, 255 - plain)
+
+
+@pytest.mark.parametrize(
+    ("syntax", "encode"),
+    [(uid.JPEGLosslessSV1, imagecodecs.ljpeg_encode), (uid.JPEGLSLossless, imagecodecs.jpegls_encode)],
+)
+def test_lossless_jpeg_gives_the_same_loop(tmp_path, syntax, encode):
+    frames = np.random.default_rng(0).integers(0, 4000, (2, 16, 20), np.uint16)
+    made = dataset(frames)
+    plain = open_loop(save(made, tmp_path / "plain")).images
+    made.PixelData, made.file_meta.TransferSyntaxUID = encapsulate([bytes(encode(each)) for each in frames]), syntax
+    made["PixelData"].VR, made["PixelData"].is_undefined_length = "OB", True
+    assert np.array_equal(open_loop(save(made, tmp_path / "packed")).images, plain)
 
 
 def test_file_names_that_identify_the_patient_are_not_used(tmp_path):

@@ -61,8 +61,9 @@ class Analysis:
     @cached_property
     def _alone(self) -> MeasuredView:
         outlines = {place: result.outline for place, result in self.cavities.items()}
+        drawn = {phase for (_, phase), result in self.counted.items() if result.status == "keyframe"}
         counted = {place: outlines[place] for place in self.counted}
-        return MeasuredView(self.study, counted, measure(self.study, outlines, self.excluded, self.epicardia))
+        return MeasuredView(self.study, counted, measure(self.study, outlines, self.excluded, self.epicardia, drawn))
 
     @cached_property
     def doubts(self) -> dict[int, list[str]]:

@@ -1,11 +1,13 @@
 """Where a curve of volumes or areas has its beats, and how fast it falls and rises."""
 
+from collections.abc import Collection
 from itertools import pairwise
 
 import numpy as np
 
 SWING = 0.4  # A turn of the curve counts when it is followed by this share of the curve's range.
 WHOLE = 0.85  # A beat at either end of a loop counts when it has this share of the largest stroke.
+TIE = 0.05  # of the stroke
 
 
 def find_beats(curve: np.ndarray, cyclic: bool) -> list[tuple[int, int]]:
@@ -21,6 +23,16 @@ def find_beats(curve: np.ndarray, cyclic: bool) -> list[tuple[int, int]]:
         if (start > 0 and end < len(curve) - 1) or curve[start] - curve[end] >= WHOLE * largest
     ]
     return whole or extremes
+
+
+def preferring(beat: tuple[int, int], curve: np.ndarray, drawn: Collection[int]) -> tuple[int, int]:
+    """A drawn phase stands for an end of the beat that it all but equals: the reader's contour is the better one."""
+
+    def nearest(end: int) -> int:
+        gap, phase = min(((abs(curve[phase] - curve[end]), phase) for phase in drawn), default=(0, end))
+        return phase if gap <= TIE * (curve[beat[0]] - curve[beat[1]]) else end
+
+    return nearest(beat[0]), nearest(beat[1])
 
 
 def peak_rates(curve: np.ndarray, times: np.ndarray, cyclic: bool) -> tuple[float | None, float | None]:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from phitrack.cardiac.beats import find_beats, peak_rates
+from phitrack.cardiac.beats import find_beats, peak_rates, preferring
 from phitrack.cardiac.gauges import Contours, Place, gauge_for
 from phitrack.cardiac.record import Beat, Measures
 from phitrack.geometry import Outline
@@ -20,8 +20,12 @@ def measure(
     cavities: Mapping[Place, Outline],
     excluded: Collection[Place] = (),
     epicardia: Mapping[Place, Outline] | None = None,
+    drawn: Collection[int] = (),
 ) -> Measures:
-    """Measure outlines given by (slice, phase). One that is missing, empty or excluded encloses nothing."""
+    """Measure outlines given by (slice, phase). One that is missing, empty or excluded encloses nothing.
+
+    `drawn` are the phases of a reader's own contours, which win a near tie for end-diastole or end-systole.
+    """
     inner, outer = contours_of(study, cavities), contours_of(study, epicardia or {})
     levels = sorted({level for level, _ in inner})
     inner = {place: contour for place, contour in inner.items() if place not in excluded}
@@ -39,6 +43,8 @@ def measure(
         for values in (areas, curve):
             values[missing] = np.interp(missing, known, values[known], period=period)
     phases = find_beats(curve, study.cyclic)
+    if len(phases) == 1:
+        phases = [preferring(phases[0], curve, drawn)]
     diastoles, systoles = map(list, zip(*phases, strict=True))
     millilitres = gauge.method is not None and study.spacing_mm is not None
 

@@ -9,15 +9,17 @@ from pathlib import Path
 
 import numpy as np
 from pydicom import Dataset
-from pydicom.pixels import apply_color_lut, get_decoder, pixel_array
+from pydicom.pixels import apply_color_lut, pixel_array
 
 from phitrack.errors import InputError
-from phitrack.io.medical import ultrasound
+from phitrack.io.medical import codecs, ultrasound
 from phitrack.io.medical.headers import Header, number, read_headers
 from phitrack.io.medical.series import Frames, choose_stack, depth, phase_keys, plane_of
 from phitrack.io.medical.study import Loop, Study, check_size, to_bytes
 
 LONGEST_BEAT_S = 2.0
+
+codecs.register()
 
 
 def read(path: Path, files: list[Path], series: str | None) -> Study:
@@ -35,7 +37,8 @@ def read(path: Path, files: list[Path], series: str | None) -> Study:
     dataset = first.dataset
     check_size(path, count * dataset.Rows * dataset.Columns * dataset.get("SamplesPerPixel", 1))
 
-    decode = lru_cache(maxsize=2)(_decoder(headers))
+    datasets = {header.path: header.dataset for header in headers}
+    decode = lru_cache(maxsize=2)(lambda file: _decode(file, datasets[file]))
     images = [_images(loop, decode) for loop in stack]
     spacing, notes = first.spacing, [f"{len(damaged)} damaged DICOM files were passed over."] if damaged else []
     if dataset.get("Modality") == "US":
@@ -100,17 +103,9 @@ def _check_complete(path: Path, stack: list[list[Frames]]) -> None:
             )
 
 
-def _decoder(headers: Frames) -> Callable[[Path], np.ndarray]:
-    datasets = {header.path: header.dataset for header in headers}
-    return lambda path: _decode(path, datasets[path])
-
-
 def _decode(path: Path, dataset: Dataset) -> np.ndarray:
     """Every frame of a file, grey or RGB. pydicom itself turns YBR into RGB."""
-    syntax = dataset.file_meta.TransferSyntaxUID
     try:
-        if not get_decoder(syntax).is_available:
-            raise ValueError(f"{syntax.name} needs a decoder: pip install python-gdcm")
         pixels = pixel_array(dataset)
         if dataset.PhotometricInterpretation == "PALETTE COLOR":
             pixels = apply_color_lut(pixels, dataset)
