@@ -27,6 +27,8 @@ class Flow:
     last_phi: np.ndarray
     drift: np.ndarray
     """The affine map from this grid to the last that the prediction alone gives."""
+    trust: float = 1.0
+    """How far the object's motion is taken from its flow, and not from the prediction."""
 
     def carry(self, values: np.ndarray) -> np.ndarray:
         """Values on the last window, moved onto this one."""
@@ -42,6 +44,14 @@ class Flow:
         """The last image, carried."""
         return self.carry(self.before)
 
+    def brightening(self, white: float) -> float:
+        """The factor by which the exposure has changed. Values near `white` are clipped, and say nothing."""
+        now, before = (each[3::7, 3::7].astype(np.float32).ravel() for each in (self.now, self.image))
+        usable = (np.minimum(now, before) > 15) & (np.maximum(now, before) < 0.92 * white)
+        ratios = np.sort(now[usable] / before[usable])
+        quarter = len(ratios) // 4
+        return float(ratios[quarter:-quarter].mean()) if quarter > 10 else 1.0
+
     @cached_property
     def consistent(self) -> np.ndarray:
         """Where the carried image matches this one. Elsewhere something was covered, or the flow is wrong."""
@@ -50,7 +60,8 @@ class Flow:
     @cached_property
     def of_object(self) -> np.ndarray:
         """The affine map from this grid to the last that fits the object's flow, for `Window.sample`."""
-        return fit_affine(self.sources, (self.phi > 0.5) & self.consistent, self.drift)
+        fit = fit_affine(self.sources, (self.phi > 0.5) & self.consistent, self.drift)
+        return self.drift + self.trust * (fit - self.drift)
 
     @cached_property
     def of_background(self) -> np.ndarray:

@@ -9,7 +9,7 @@ from phitrack.shape.registration import RADIUS
 _MEASURED = np.array([0.04, 0.04, 0.04, 0.05])
 _FIRST_SPEED = np.array([10.0, 10.0, 0.3, 1.0])
 """Per second."""
-_WANDER = np.array([6.0, 6.0, 0.3, 1.0])
+_WANDER = np.array([30.0, 30.0, 0.3, 1.0])
 """How far the speed wanders in a second."""
 _HORIZON = 1.0
 """Seconds beyond which a speed says nothing."""
@@ -30,15 +30,15 @@ class PosePredictor:
         """Where a pose will be after this time."""
         return Pose.from_vector(pose.vector + self.memory["x"][4:] * min(seconds, _HORIZON), pose.mirrored)
 
-    def update(self, pose: Pose, seconds: float) -> None:
-        """Take in the pose that was measured this long after the last."""
+    def update(self, pose: Pose, seconds: float, doubt: float = 1.0) -> None:
+        """Take in the pose that was measured this long after the last. `doubt` multiplies its error."""
         from filterpy import kalman  # It imports scipy.stats, which takes half a second.
 
         units = _units(pose)
         wander = np.array([[seconds**3 / 3, seconds**2 / 2], [seconds**2 / 2, seconds]])
         noise = (wander[:, None, :, None] * np.diag((_WANDER * units) ** 2)[:, None]).reshape(8, 8)
         x, covariance = kalman.predict(self.memory["x"], self.memory["P"], _STILL + _MOVING * seconds, noise)
-        x, covariance = kalman.update(x, covariance, pose.vector, np.diag((_MEASURED * units) ** 2), _STILL[:4])
+        x, covariance = kalman.update(x, covariance, pose.vector, np.diag((doubt * _MEASURED * units) ** 2), _STILL[:4])
         self.memory = {"x": x, "P": covariance}
 
 

@@ -67,6 +67,8 @@ class MotionSettings(Section):
     """Predict the pose with a constant-velocity Kalman filter."""
     flow: bool = True
     """Carry φ along optical flow."""
+    exposure: bool = True
+    """Undo changes of exposure, which are measured along the flow."""
     detail: int = Field(1, ge=0, le=3)
     """Flow is measured on the window halved this many times."""
     patch: int = Field(8, ge=4, le=32)

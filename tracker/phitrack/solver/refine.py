@@ -5,7 +5,7 @@ from numba import njit
 
 from phitrack.geometry import Outline, Window
 from phitrack.terms import View
-from phitrack.terms.images import window_image
+from phitrack.terms.images import exposed, window_image
 
 _VARIANCE = 200.0
 _BAND = 2.5
@@ -24,7 +24,7 @@ def refined(view: View, odds: np.ndarray, denoise: bool) -> Outline:
     phi = coarse.window.resample(2 * coarse.phi, window)
     column, row = np.round(view.window.to_grid(np.array([coarse.window.x, coarse.window.y]))).astype(int)
     part = np.s_[row : row + coarse.window.height, column : column + coarse.window.width]
-    fine = window_image(view.frame, window, denoise)
+    fine = exposed(window_image(view.frame, window, denoise), view.gain)
     _vote(phi, np.tanh(odds[part]), view.image[part].copy(), fine, np.float32(1 / _VARIANCE), _BAND, _LOYALTY)
     return Outline(window, phi)
 

@@ -40,6 +40,10 @@ def window_image(frame: np.ndarray, window: Window, denoise: bool = True) -> np.
     return image if image.ndim == 3 else cv2.cvtColor(image, cv2.COLOR_GRAY2RGB)
 
 
+def exposed(image: np.ndarray, gain: float) -> np.ndarray:
+    return image if gain == 1 else cv2.convertScaleAbs(image, alpha=gain)
+
+
 def has_impulses(frame: np.ndarray, window: Window) -> bool:
     """Whether many pixels at the window's centre are near black or white, and far from their neighbours' median."""
     x, y = (window.to_image(np.array([window.width, window.height]) / 2) - _PROBE / 2).astype(int).tolist()

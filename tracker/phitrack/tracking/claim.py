@@ -12,6 +12,7 @@ from phitrack.tracking.track import Track
 
 _KEEP_LIKENESS, _KEEP_AREA = 0.55, 0.04
 _FIND_LIKENESS, _FIND_AREA = 0.8, 0.15
+_CORE,_NEAR,_IN,_POW=.5,4.,1.,.5
 _DRIFT = 0.1
 
 
@@ -27,6 +28,8 @@ class Claim:
     covered: np.ndarray | None = None
     """The pixels that other objects have won."""
 
+    contested: np.ndarray | None = None
+
     @cached_property
     def seen(self) -> Outline:
         return Outline(self.view.window, self.view.phi)
@@ -35,18 +38,26 @@ class Claim:
     def odds(self) -> Outline:
         return Outline(self.view.window, self.solution.odds)
 
+    @cached_property
+    def bid(self) -> Outline:
+        """Positive where the object claims a pixel. Look-alikes tie on odds, so where each was lately decides."""
+        unit, odds = self.prior.pose.scale / self.view.window.step, self.solution.odds
+        nearness = np.exp((redistance(self.view.presence - _CORE) / (_NEAR * unit)).clip(-20, _IN))
+        return Outline(self.view.window, np.where(odds > 0, odds**_POW * nearness, odds) if _POW==1 else np.where(odds > 0, np.abs(odds)**_POW * nearness, odds))
+
     def against(self, rivals: list[Outline]) -> "Claim":
         """Each pixel goes to the object that is surest of it. Each rival is a map of log-odds."""
         if not rivals:
             return self
         window, odds = self.view.window, self.solution.odds
         best = np.max([rival.window.resample(rival.phi, window, outside=-1) for rival in rivals], 0)
-        covered = best > np.maximum(odds, 0)
-        if not covered.any():
+        bid = self.bid.phi
+        if not (best > 0).any():
             return self
-        odds = odds - np.maximum(best, 0)
+        covered = best > np.maximum(bid, 0)
+        odds = np.where(bid > 0, odds * (bid - np.maximum(best, 0)) / (np.abs(bid) + np.maximum(best, 0)+1e-12), odds)
         solution = replace(self.solution, phi=redistance(odds), odds=odds)
-        return replace(self, view=replace(self.view, phi=solution.phi), solution=solution, covered=covered)
+        return replace(self, view=replace(self.view, phi=solution.phi), solution=solution, covered=covered, contested=best > 0)
 
 
 def is_object(track: Track, area: float, likeness: float) -> bool:

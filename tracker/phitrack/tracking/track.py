@@ -36,6 +36,7 @@ class Track:
     confidence: float = 1.0
     misfit: float = 0.0
     """The recent `Prior.error`."""
+    gain: float = 1.0
     age: int = 0
     """Frames tracked since the last keyframe."""
     missed: int = 0
@@ -49,17 +50,17 @@ class Track:
             time, view.window, view.image, *shape, Outline(view.window, view.phi).area, misfit=min(prior.error, 10)
         )
 
-    def next(self, time: float, view: View, whole: Outline, prior: Prior, hidden: float, confidence: float) -> "Track":
+    def next(self, time: float, view: View, whole: Outline, prior: Prior, hidden: float, confidence: float,rate=1) -> "Track":
         """After a frame in which the object was seen."""
         inside = np.clip(whole.phi + 0.5, 0, 1)
-        lately = inside if self.missed else view.presence + _RATE * (inside - view.presence)
+        lately = inside if self.missed else view.presence + _RATE *rate* (inside - view.presence)
         history = np.vstack(
             (self.history[1 - gait.LENGTH :], *[prior.coefficients] * min(1 + self.missed, gait.LENGTH))
         )
         area = self.area + _AREA_RATE * (whole.area - self.area)
         misfit = (self.misfit + min(prior.error, 10)) / 2
         shape = view.phi, whole.phi, lately, prior.pose, history, area
-        return Track(time, view.window, view.image, *shape, hidden, confidence, misfit, self.age + 1)
+        return Track(time, view.window, view.image, *shape, hidden, confidence, misfit, view.gain, self.age + 1)
 
     def arrays(self) -> dict[str, np.ndarray]:
         values = {field.name: getattr(self, field.name) for field in fields(self)}

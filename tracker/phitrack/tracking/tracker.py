@@ -28,6 +28,9 @@ from phitrack.tracking.warm_start import MOSTLY_SEEN, arrive, follow, look
 
 DEFAULT_INTERVAL = 1 / 30
 """Seconds between frames that come without a time."""
+_BRIEF=2
+_DOUBT=40
+_CR=1
 _FREE = 4.0
 _OWN = 0
 _BELIEF = 0.7
@@ -139,16 +142,17 @@ class Tracker:
         whole, prior, cover = self._complete(claim, track)
         sides = np.tanh(claim.solution.odds)
         trusted = sides if cover is None else np.where(cover, np.minimum(sides, 0), sides)
+        if claim.covered is not None: trusted=np.where(claim.covered,0,trusted)
         for term in self._terms:
             term.learn(view, np.maximum(trusted, 0), np.maximum(-trusted, 0), keyframe=False)
         hidden = 0.0 if cover is None else max(1 - seen.area / whole.area, 0.0)
         if cover is None:
             self._finder.learn(inside, outside, seen.box)
-        if track.missed:
+        if track.missed > _BRIEF:
             self._predictor.start(prior.pose)
         elif claim.predicted:
-            self._predictor.update(prior.pose, abs(claim.time - track.time))
-        self._track = track = track.next(claim.time, view, whole, prior, hidden, confidence(sides, likeness, track))
+            self._predictor.update(prior.pose, abs(claim.time - track.time), 1 + _DOUBT * hidden)
+        self._track = track = track.next(claim.time, view, whole, prior, hidden, confidence(sides, likeness, track), 1 if claim.contested is None else np.where(claim.contested,np.float32(_CR),np.float32(1)))
         if self._own and track.age % 4 == 0 and hidden <= MOSTLY_SEEN:
             self._own = updated_model(self._own, whole, prior.pose, max(1 / (1 + track.age / 4), 0.03))
         visible = (

@@ -12,7 +12,7 @@ from phitrack.settings import Settings
 from phitrack.shape import ShapeModel
 from phitrack.solver import Prior
 from phitrack.terms import View
-from phitrack.terms.images import window_image
+from phitrack.terms.images import exposed, window_image
 from phitrack.tracking.track import Track
 
 MOSTLY_SEEN = 0.1
@@ -20,6 +20,9 @@ MOSTLY_SEEN = 0.1
 _INERTIA = 10.0
 _MISFIT = 1.5
 """The error, in model pixels, at which a model that does not fit this object has lost half its weight."""
+_GAIN_MEMORY=.998
+_H0,_H1=.2,.5
+_SPEED=.3
 _KEPT = 0.4
 
 
@@ -35,9 +38,15 @@ def follow(
 ) -> tuple[View, Prior]:
     """Move the window to the expected pose, and carry φ and the pose along the flow that remains."""
     last = track.window.moved(expected.x - track.pose.x, expected.y - track.pose.y)
-    window, image = look(frame, Outline(last, np.maximum(track.whole, track.lately - _KEPT)).box, settings)
-    flow = measure_flow(last, track.image, track.phi, window, image, settings.motion)
-    view = View(frame, window, image, flow.phi, flow, window.sample(track.lately, flow.of_object, outside=0))
+    x, y, width, height = Outline(last, np.maximum(track.whole, track.lately - _KEPT)).box
+    # The faster the object, the further the prediction may be off.
+    dx, dy = _SPEED * abs(expected.x - track.pose.x), _SPEED * abs(expected.y - track.pose.y)
+    window, image = look(frame, (x - dx, y - dy, width + 2 * dx, height + 2 * dy), settings)
+    flow = measure_flow(last, track.image, track.phi, window, exposed(image, track.gain), settings.motion)
+    gain = min(max((track.gain / flow.brightening(255 * min(track.gain, 1))) ** _GAIN_MEMORY, 0.25), 4) if settings.motion.exposure else 1.0
+    trust = min(max((_H1 - track.hidden) / (_H1-_H0), 0), 1) if settings.motion.kalman else 1.0
+    flow = replace(flow, now=exposed(image, gain), trust=trust)
+    view = View(frame, window, flow.now, flow.phi, flow, gain, window.sample(track.lately, flow.of_object, outside=0))
     weight = 1 / (1 + (track.misfit / _MISFIT) ** 4) if settings.prior.adaptive else 1.0
     pose = _carried(track, window, flow.of_object)
     return view, Prior(model, pose, _coefficients(track, model), weight, inertia=_INERTIA)
@@ -51,7 +60,7 @@ def arrive(frame: np.ndarray, track: Track, box: Box, model: ShapeModel, setting
     x, y = window.to_grid(np.array([pose.x, pose.y])).tolist()
     width, height = box[2] / 2 / window.step, box[3] / 2 / window.step
     ellipse = (1 - np.hypot((columns - x) / width, (rows - y) / height)) * min(width, height)
-    view = View(frame, window, image, ellipse, lately=np.clip(ellipse + 0.5, 0, 1))
+    view = View(frame, window, exposed(image, track.gain), ellipse, gain=track.gain, lately=np.clip(ellipse + 0.5, 0, 1))
     return view, Prior(model, pose, _coefficients(track, model), weight=0.0, inertia=_INERTIA)
 
 
