@@ -42,7 +42,7 @@ class User:
             QTest.keyClick(self.window.canvas, combination.key(), combination.keyboardModifiers())
 
     def until(self, condition):
-        self.qtbot.waitUntil(lambda: bool(condition()), timeout=120_000)
+        self.qtbot.waitUntil(lambda: bool(condition()), timeout=60_000)
 
 
 @pytest.fixture(scope="session", autouse=True)

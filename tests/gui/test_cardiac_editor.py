@@ -30,7 +30,7 @@ def test_one_click_then_an_exclusion_and_a_correction_move_the_figures(use, tmp_
     user.until(settled)
     assert panel.slices.value() == 1 and "Excluded" in window.canvas.notice
     assert panel.measures.edv_ml < 0.9 * whole.edv_ml
-    user.press("Ctrl+Z", "S", "P")
+    user.press("Ctrl+Z", "S", "P", "F")
     assert window.state.frame == 10 + whole.es_phase
     x, y = heart.centre
     user.click((x - 16, y - 16), (x + 16, y - 16), (x + 16, y + 16), (x - 16, y + 16))

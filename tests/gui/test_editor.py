@@ -173,7 +173,7 @@ def test_plots_and_mode_sliders_are_linked_to_the_frame(tracked):
     slider = window.model.rows[0].slider
     tracked.until(lambda: slider.value() == round(20 * np.clip(state.shapes.coefficients[11, 0], -3, 3)))
     before = window.model.view.grab().toImage()
-    QTest.keyClick(slider, Qt.Key.Key_End)
+    QTest.mouseClick(slider, LEFT, pos=QPoint(slider.width() - 2, slider.height() // 2))
     assert window.model.view.grab().toImage() != before and state.project.keyframes(1) == [0]
 
 

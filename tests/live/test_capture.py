@@ -134,7 +134,7 @@ class FakeCamera:
         self.asked[key] = value
 
     def read(self):
-        return (True, self.pictures.pop()) if self.pictures else (False, None)
+        return (True, self.pictures.pop(0)) if self.pictures else (False, None)
 
     def release(self):
         self.released = True
@@ -156,7 +156,8 @@ def plug_in(monkeypatch, tmp_path):
             (node / "name").write_text("Desk camera\n")
             (node / "index").write_text(f"{kind}\n")
         (tmp_path / f"video{index}").touch()
-        connected[index] = FakeCamera(pictures)
+        dark = [np.zeros_like(picture) for picture in pictures[:1]] * cameras.SETTLING_FRAMES
+        connected[index] = FakeCamera(dark + pictures)
         return connected[index]
 
     return plug

@@ -1,14 +1,17 @@
 """Starting Qt and running a window."""
 
+import gc
 import os
 import signal
 import sys
+import traceback
 
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QApplication, QWidget
 
 from phitrack.errors import InputError
 from phitrack_apps.gui.widgets.icons import icon
+from phitrack_apps.gui.widgets.messages import show_error
 from phitrack_apps.gui.widgets.theme import ACCENT, apply_theme
 
 
@@ -23,6 +26,7 @@ def application() -> QApplication:
     app.setApplicationName("phitrack")
     app.setWindowIcon(icon("logo", ACCENT))
     apply_theme(app)
+    gc.freeze()  # a full collection over the loaded libraries would stop the window for 0.1 s
     return app
 
 
@@ -30,6 +34,7 @@ def run(window: QWidget) -> None:
     """Show the window until it is closed. Ctrl+C closes it in good order too."""
     for interruption in (signal.SIGINT, signal.SIGTERM):
         signal.signal(interruption, lambda *_: QTimer.singleShot(0, QApplication.closeAllWindows))
+    sys.excepthook = _report
     # Python handles a signal only while it runs, and an idle Qt never calls it.
     pulse = QTimer()
     pulse.timeout.connect(lambda: None)
@@ -41,3 +46,10 @@ def run(window: QWidget) -> None:
 def show(window: QWidget) -> None:
     window.resize(window.size().boundedTo(window.screen().availableSize()))
     window.show()
+
+
+def _report(_kind: type[BaseException], error: BaseException, _trace: object) -> None:
+    """Qt carries on after an error in an event, so without a message the action would just seem to do nothing."""
+    traceback.print_exception(error)
+    if QApplication.activeWindow() and not QApplication.activeModalWidget():
+        show_error(QApplication.activeWindow(), error)

@@ -15,6 +15,7 @@ from phitrack.errors import InputError
 DEVICES = Path("/dev")
 DEVICE_NAMES = Path("/sys/class/video4linux")
 MOST_CAMERAS = 6
+SETTLING_FRAMES = 10  # the first pictures are often black, or badly exposed
 DEFAULT_SIZE = (1280, 720)
 
 # V4L2 would wait 10 s for each frame of a hung camera; Media Foundation's transforms can make opening as slow.
@@ -51,10 +52,10 @@ class CameraFeed:
             camera.set(cv2.CAP_PROP_FRAME_WIDTH, self.size[0])
             camera.set(cv2.CAP_PROP_FRAME_HEIGHT, self.size[1])
             camera.set(cv2.CAP_PROP_FPS, 30)
-            delivered = False
+            delivered = 0
             while (picture := camera.read())[0]:
-                delivered = True
-                yield cv2.cvtColor(picture[1], cv2.COLOR_BGR2RGB), None
+                if (delivered := delivered + 1) > SETTLING_FRAMES:
+                    yield cv2.cvtColor(picture[1], cv2.COLOR_BGR2RGB), None
         except cv2.error as error:
             raise InputError(f"{self.name}: sent a picture that cannot be decoded") from error
         finally:

@@ -71,7 +71,9 @@ class StreamFeed:
 
     def frames(self) -> Iterator[tuple[np.ndarray, float | None]]:
         try:
-            with av.open(self._url, options=STREAM_OPTIONS, timeout=STREAM_TIMEOUT_S) as container:
+            with av.open(
+                self._url, options=STREAM_OPTIONS, timeout=STREAM_TIMEOUT_S, metadata_errors="ignore"
+            ) as container:
                 if not container.streams.video:
                     raise InputError(f"{self.name}: the stream has no video")
                 # A served file and HLS arrive in bursts. Anything else sets its own pace, and waiting would be lag.

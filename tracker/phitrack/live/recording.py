@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from queue import SimpleQueue
@@ -49,7 +50,7 @@ class Recording:
         )
         check_destination(out, [*RESULTS, VIDEO], force, [feed.path if isinstance(feed, FileFeed) else None], RECORD)
         self.frames, self.skipped, self.seconds = 0, 0, 0.0
-        self.failure: InputError | None = None
+        self.failure: Exception | None = None
         self._began = 0.0
         self._seen: set[int] = set()
         self._models: Mapping[int, ShapeModel] = {}
@@ -64,9 +65,8 @@ class Recording:
             self._began = time
             self._thread.start()
         self.seconds = time - self._began
-        self._entries.put((Frame(self.frames, self.seconds, image), results))
+        self._entries.put((Frame(self.frames, self.seconds, image), self._as_run(results, image.shape)))
         self.frames += 1
-        self._seen.update(results)
 
     def finish(self, models: Mapping[int, ShapeModel]) -> None:
         """Complete the run in the background. The rows of an object in `models` are given in that model's basis."""
@@ -77,14 +77,25 @@ class Recording:
         if self._thread.is_alive():
             self._thread.join()
 
+    def _as_run(self, results: Mapping[int, Result], shape: tuple[int, ...]) -> dict[int, Result]:
+        """In a run an object begins with a keyframe, which its first outline here stands for, and ends as absent."""
+        entering = {
+            label: replace(result, status="keyframe")
+            for label, result in results.items()
+            if label not in self._seen and not result.outline.is_empty
+        }
+        self._seen.update(entering)
+        known = {label: results.get(label) or Result.empty(shape, "absent") for label in self._seen}
+        return known | entering
+
     def _run(self) -> None:
         try:
             with locked(self.out):
                 self._write(iter(self._entries.get, None))
-        except InputError as error:
-            self.failure = error
         except (OSError, av.FFmpegError) as error:
             self.failure = InputError(f"{self.out}: the recording has stopped: {error.strerror}")
+        except Exception as error:  # raised again by the session, so that it never seems to be recording
+            self.failure = error
         else:
             skipped = f"; {self.skipped:,} more came too fast to be written" if self.skipped else ""
             self._say(f"Recorded {self.frames:,} frames in {self.out}{skipped}")

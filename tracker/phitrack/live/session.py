@@ -12,7 +12,7 @@ from typing import TypeVar
 from phitrack.errors import InputError
 from phitrack.geometry import Box
 from phitrack.limits import MAX_OBJECTS
-from phitrack.live.backdrops import Backdrop, composite
+from phitrack.live.backdrops import Backdrop, blurred, composite
 from phitrack.live.capture import Capture, Shot
 from phitrack.live.feeds import Feed
 from phitrack.live.lesson import LESSON_S, Lesson
@@ -23,6 +23,7 @@ from phitrack.shape import ShapeModel
 from phitrack.tracking import MultiTracker, Tracker, warm_up
 
 T = TypeVar("T")
+FOLLOWING_S = 0.5
 POLL_S = 0.1  # while no pictures come, requests are still served this often
 
 
@@ -56,7 +57,7 @@ class LiveSession:
         self._taught: dict[int, ShapeModel] = {}
         self._requests: SimpleQueue[Callable[[], object]] = SimpleQueue()
         self._helper = ThreadPoolExecutor(max_workers=2)
-        self._starting: set[int] = set()
+        self._started: dict[int, tuple[Tracker, Shot]] = {}  # new trackers, and the picture that each has reached
         self._recordings: list[Recording] = []  # also those that are still being completed
         self._stopped = False
 
@@ -74,6 +75,8 @@ class LiveSession:
                 self._off_thread(self._warm_up, lambda done: done.result())
             self.capture.start()
             for shot in self._shots(attended):
+                while attended and self._boxes:  # so that a box that finds nothing is only a message
+                    self.redraw(*self._boxes.popitem())
                 yield self._track(shot)
         finally:
             self.capture.close()
@@ -100,22 +103,19 @@ class LiveSession:
             self.remove(label)
             raise InputError("there is no picture to draw on yet")
 
-        def start() -> Tracker:
+        def start() -> tuple[Tracker, Shot]:
             tracker = Tracker(self.model_of(label), self._multi.settings)
             tracker.start(shot.image, box, shot.time)
-            return tracker
+            # The first step is slow too, since it looks at the box again for what moves.
+            if (following := self.capture.following(shot, FOLLOWING_S)) is not shot:
+                tracker.step(following.image, following.time)
+            return tracker, following
 
-        self._starting.add(label)
-        self.capture.hold(True)
         self._off_thread(start, lambda done: self._adopt(label, done))
 
     def remove(self, label: int) -> None:
         self.labels = tuple(other for other in self.labels if other != label)
         self._requests.put(lambda: self._forget(label))
-
-    def resume(self) -> None:
-        """Let a held file play on, as soon as no object is being started on it."""
-        self._requests.put(lambda: self.capture.hold(bool(self._starting)))
 
     def teach(self, label: int, seconds: float = LESSON_S) -> None:
         """Watch an object for a while, then track it with a model of the shapes that it took."""
@@ -166,12 +166,14 @@ class LiveSession:
                 return
 
     def _track(self, shot: Shot) -> Update:
+        for label in [label for label, (_, reached) in self._started.items() if reached.index < shot.index]:
+            self._multi.adopt(label, self._started.pop(label)[0])
         self._multi.settings = _switched(self._settings, self.prior, self.kalman)
         for tracker in self._multi.trackers.values():
             tracker.settings = self._multi.settings
         results = self._multi.step(shot.image, shot.time, self._boxes)
-        if self._boxes:
-            self._boxes = {}
+        self._boxes = {}
+        if shot.index == 0:
             self.capture.hold(False)
         if (lesson := self.lesson) and lesson.progress < 1:
             if lesson.label in results:
@@ -179,8 +181,8 @@ class LiveSession:
             if lesson.progress == 1:
                 self._off_thread(lesson.model, lambda done: self._learn(lesson, done))
         image, backdrop, recording = shot.image, self.backdrop, self.recording
-        # With no object yet, the user needs to see the picture; but a hidden background is never recorded.
-        if backdrop and (results or recording):
+        if backdrop:
+            backdrop = backdrop if results or recording else blurred  # enough to see where to draw the first box
             image = composite(image, (result.visible for result in results.values()), backdrop)
         if recording:
             recording.add(shot.time, image, results)
@@ -201,16 +203,15 @@ class LiveSession:
         warm_up()
         self.ready = True
 
-    def _adopt(self, label: int, started: Future[Tracker]) -> None:
-        self._starting.discard(label)
-        self.resume()
+    def _adopt(self, label: int, started: Future[tuple[Tracker, Shot]]) -> None:
         if label in self.labels:
             if started.exception() and label not in self._multi.trackers:
                 self.remove(label)
-            self._multi.adopt(label, started.result())
+            self._started[label] = started.result()
 
     def _forget(self, label: int) -> None:
         self._multi.remove(label)
+        self._started.pop(label, None)
         if self.lesson and self.lesson.label == label:
             self.lesson = None
 
@@ -225,4 +226,4 @@ class LiveSession:
 def _switched(settings: Settings, prior: bool, kalman: bool) -> Settings:
     """Without a model, the prior is the object's recent shape, so switching the prior off lets go of that too."""
     overrides = [f"prior.enabled={prior}", f"motion.kalman={kalman}"]
-    return load_settings(settings, overrides if prior else [*overrides, "prior.recent=0"])
+    return load_settings(settings, overrides if prior else [*overrides, "prior.recent=0", "prior.leash=0"])

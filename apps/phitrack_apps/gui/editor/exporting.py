@@ -11,16 +11,8 @@ from phitrack.annotation import StudyProject
 from phitrack.io.exchange import FORMATS
 from phitrack_apps.gui.editor.state import EditorState
 from phitrack_apps.gui.widgets.background import Background
-from phitrack_apps.gui.widgets.controls import (
-    EXPECTED_ERRORS,
-    chooser,
-    column,
-    confirm,
-    describe,
-    label,
-    progress_bar,
-    row,
-)
+from phitrack_apps.gui.widgets.controls import chooser, column, label, progress_bar, row
+from phitrack_apps.gui.widgets.messages import confirm, describe
 from phitrack_apps.gui.widgets.theme import WARNING
 
 REPORT = "report"
@@ -109,8 +101,8 @@ class ExportDialog(QDialog):
     def _finish(self, done: Future[Path]) -> None:
         self._export.setEnabled(True)
         self._progress.hide()
-        try:
+        if error := done.exception():
+            self.message.setText(describe(error))
+        else:
             self._state.said.emit(f"Exported to {done.result()}")
             self.accept()
-        except EXPECTED_ERRORS as error:
-            self.message.setText(describe(error))

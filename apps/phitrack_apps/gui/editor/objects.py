@@ -5,7 +5,8 @@ from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QColorDialog, QMenu, QWidget
 
 from phitrack_apps.gui.editor.state import EditorState
-from phitrack_apps.gui.widgets.controls import add_action, button, column, heading, reporting, row
+from phitrack_apps.gui.widgets.controls import add_action, button, column, heading, row
+from phitrack_apps.gui.widgets.messages import reporting
 from phitrack_apps.gui.widgets.object_list import ObjectList
 
 

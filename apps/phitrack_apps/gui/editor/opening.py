@@ -9,7 +9,8 @@ from PySide6.QtWidgets import QFileDialog, QMenu, QWidget
 
 from phitrack.annotation import SUFFIX, MissingSource, Project
 from phitrack.errors import InputError
-from phitrack_apps.gui.widgets.controls import add_action, confirm
+from phitrack_apps.gui.widgets.controls import add_action
+from phitrack_apps.gui.widgets.messages import busy, confirm
 
 
 def project_file(source: Path) -> Path:
@@ -33,7 +34,8 @@ def open_project(
                 return None
             file = project_file(Path(name))
     if source.suffix.lower() != SUFFIX:
-        return Project.open(file, source) if file.exists() else create(file, source)
+        with busy():
+            return Project.open(file, source) if file.exists() else create(file, source)
     try:
         return Project.open(source)
     except MissingSource as error:

@@ -28,10 +28,10 @@ class Stage(Canvas):
         add_action(menu, "Zoom in", lambda: self.zoom(ZOOM_STEP), "+", "=")
         add_action(menu, "Zoom out", lambda: self.zoom(1 / ZOOM_STEP), "-")
         add_action(menu, "Fit the picture", self.fit, "F")
-        add_action(menu, "Zoom to the object", self._zoom_to_object, "Z")
+        add_action(menu, "Zoom to the object", self.zoom_to_object, "Z")
         menu.addSeparator()
         self._outlines = add_action(menu, "Outlines", self._show_outlines, "G", checked=True)
-        self._fill = add_action(menu, "Fill", self._show_outlines, "Shift+G", checked=True)
+        self._fill = add_action(menu, "Fill", self._show_outlines, "Shift+G", checked=project.phases is None)
         self._names = add_action(menu, "Names", self._show_outlines, checked=project.phases is None)
         state.moved.connect(self._show_frame)
         state.changed.connect(self._show_outlines)
@@ -71,14 +71,14 @@ class Stage(Canvas):
         if isinstance(project, StudyProject) and project.excluded().flat[state.frame]:
             return "Excluded from the volumes", WARNING
         if state.selected is None:
-            return "Drag a box round an object to begin", TEXT
+            return "Click in the cavity to begin" if project.phases else "Drag a box round an object to begin", TEXT
         name, status = project.objects[state.selected].name, state.timeline(state.selected).status
         if not (status == Status.KEYFRAME).any():
-            return "Click in the cavity of a middle slice" if project.phases else f"Outline {name} on any frame", TEXT
+            return f"Outline {name} on any frame", TEXT
         notices = {Status.LOST: (f"{name} is lost here", BAD), Status.ABSENT: (f"{name} is absent here", MUTED)}
         return notices.get(status[state.frame], ("", TEXT))
 
-    def _zoom_to_object(self) -> None:
+    def zoom_to_object(self) -> None:
         state = self._state
         if state.selected is not None and (contours := state.project.contours(state.selected, state.frame)):
             points = np.concatenate(contours)

@@ -15,14 +15,20 @@ RULER, LANE, OTHER_LANE, GAP, MARGIN = 20, 44, 7, 3, 8
 MOST_OTHER_LANES = 4
 FEWEST_FRAMES = 20
 DOUBTFUL = 0.6  # a confidence below this is drawn as a warning
-LEGEND = {"◆ keyframe": TEXT, "▮ confident": GOOD, "▮ doubtful": WARNING, "▮ lost": BAD, "▮ absent": MUTED, "▨ stale": ACCENT}
+LEGEND = {
+    "◆ keyframe": TEXT,
+    "▮ confident": GOOD,
+    "▮ doubtful": WARNING,
+    "▮ lost": BAD,
+    "▮ absent": MUTED,
+    "▨ stale": ACCENT,
+}
 
 
 class TimelineView(QWidget):
-    """Drag to scrub, Shift-drag to mark a range, turn the wheel to zoom."""
-
     def __init__(self, state: EditorState) -> None:
         super().__init__()
+        self.setToolTip("Drag to scrub, Shift-drag to mark a range, turn the wheel to zoom")
         self._state = state
         self._span = self.shown = state.span
         self._lanes: QPixmap | None = None

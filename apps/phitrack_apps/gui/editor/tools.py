@@ -9,10 +9,11 @@ from PySide6.QtWidgets import QMenu, QWidget
 
 from phitrack.annotation import StudyProject
 from phitrack.annotation.tools import polygon_mask, stroke_mask
+from phitrack_apps.gui.editor.stage import Stage
 from phitrack_apps.gui.editor.state import EditorState
-from phitrack_apps.gui.widgets.canvas import Canvas
 from phitrack_apps.gui.widgets.controls import add_action, button, chooser, label, panel, row, slider
 from phitrack_apps.gui.widgets.gestures import Box, BoxGesture, ClickGesture, Gesture, PolygonGesture, StrokeGesture
+from phitrack_apps.gui.widgets.messages import busy
 from phitrack_apps.gui.widgets.overlays import encloses
 from phitrack_apps.gui.widgets.theme import BAD, GOOD, TEXT
 
@@ -25,7 +26,7 @@ BLENDS: dict[str, Blend] = {
 
 
 class Tools(QWidget):
-    def __init__(self, state: EditorState, canvas: Canvas, menu: QMenu) -> None:
+    def __init__(self, state: EditorState, canvas: Stage, menu: QMenu) -> None:
         super().__init__()
         self._state, self._canvas, self._menu = state, canvas, menu
         self.hint = label(kind="muted")
@@ -47,7 +48,7 @@ class Tools(QWidget):
         self._add("Outside", "O", stroke(outside, BAD), "Draw over what is not the object; the contour refits.")
         self._add("Polygon", "P", PolygonGesture(self._fill), "Click the corners; Enter closes, Esc cancels.")
         brush, eraser = partial(self._paint, "Brush", "Add"), partial(self._paint, "Eraser", "Cut out")
-        self._add("Brush", "B", stroke(brush, TEXT), "Paint pixels into the object.")
+        self._brush = self._add("Brush", "B", stroke(brush, TEXT), "Paint pixels into the object.")
         self._add("Eraser", "E", stroke(eraser, BAD), "Take pixels out of the object.")
         self._add("Pan", "H", None, "Drag to move the picture; turn the wheel to zoom.")
         menu.addSeparator()
@@ -55,7 +56,8 @@ class Tools(QWidget):
         add_action(menu, "Larger brush", lambda: self._size.setValue(round(self._size.value() * 1.3)), "]")
         self._size.valueChanged.connect(lambda: canvas.viewport().update())
         self.setLayout(row(*map(button, self._group.actions()), self._size_panel, self._blend, spacing=3))
-        self._group.actions()[0].trigger()
+        # Point replaces every slice's keyframe, so it is not left in the hand of someone who is correcting.
+        (self._brush if state.project.phases and state.project.objects else self._group.actions()[0]).trigger()
 
     def _add(self, name: str, key: str, gesture: Gesture | None, hint: str) -> QAction:
         def choose() -> None:
@@ -67,7 +69,7 @@ class Tools(QWidget):
         return self._group.addAction(add_action(self._menu, name, choose, key, picture=name.lower(), checked=False))
 
     def _snap(self, box: Box) -> None:
-        with self._state.edit_object("Box") as object_id:
+        with busy(), self._state.edit_object("Box") as object_id:
             self._state.project.snap_box(object_id, self._state.frame, box)
 
     def _pick(self, point: tuple[float, float]) -> None:
@@ -93,6 +95,8 @@ class Tools(QWidget):
                 state.project.set_keyframe(object_id, state.frame, after)
 
     def _find_ventricle(self, point: tuple[float, float]) -> None:
-        with self._state.edit("Find the ventricle") as project:
+        with busy(), self._state.edit("Find the ventricle") as project:
             assert isinstance(project, StudyProject)
             project.find_ventricle(self._state.frame, point)
+        self._canvas.zoom_to_object()
+        self._brush.trigger()

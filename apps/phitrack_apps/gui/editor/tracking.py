@@ -20,11 +20,11 @@ from phitrack_apps.gui.widgets.controls import (
     heading,
     label,
     progress_bar,
-    reporting,
     row,
     slider,
 )
 from phitrack_apps.gui.widgets.icons import icon
+from phitrack_apps.gui.widgets.messages import reporting
 
 STRENGTH_STEPS = 10  # per multiple of the preset's strength
 MOST_STRENGTH = 4
@@ -86,18 +86,21 @@ class TrackingPanel(QWidget):
         track = self._state.project.track
         self._worker.run(lambda: track(cancel=self._cancel, on_frame=self._note_frame), self._finish)
 
+    def stop(self) -> None:
+        self._cancel.set()
+
     def stop_following(self) -> None:
         self._following = False
 
     def shut_down(self) -> None:
-        self._cancel.set()
+        self.stop()
         self._refresh.stop()
         self._worker.close()
 
     def _toggle(self) -> None:
         state = self._state
         if self.running:
-            self._cancel.set()
+            self.stop()
         elif state.stale_count():
             self.start(follow=True)
         elif any(map(state.project.keyframes, state.project.objects)):
@@ -178,4 +181,4 @@ class TrackingPanel(QWidget):
 def _prior_weights(preset: str) -> dict[str, float]:
     """Those of both priors: a given model, and the object's own recent shape."""
     prior = load_settings(preset).prior
-    return {"prior.weight": prior.weight, "prior.recent": prior.recent}
+    return {"prior.weight": prior.weight, "prior.recent": prior.recent, "prior.leash": prior.leash}

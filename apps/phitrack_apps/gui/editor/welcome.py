@@ -8,8 +8,9 @@ from phitrack.annotation import Project
 from phitrack_apps.gui.application import show
 from phitrack_apps.gui.editor.opening import Opener
 from phitrack_apps.gui.editor.window import EditorWindow
-from phitrack_apps.gui.widgets.controls import add_action, button, column, label, panel, reporting, row
+from phitrack_apps.gui.widgets.controls import add_action, button, column, label, panel, row
 from phitrack_apps.gui.widgets.icons import icon
+from phitrack_apps.gui.widgets.messages import reporting
 from phitrack_apps.gui.widgets.theme import ACCENT
 
 

@@ -19,6 +19,7 @@ from phitrack_apps.gui.editor.tools import Tools
 from phitrack_apps.gui.editor.tracking import TrackingPanel
 from phitrack_apps.gui.editor.transport import Transport
 from phitrack_apps.gui.widgets.controls import add_action, add_toolbar, button, column, label, panel, row, sidebar
+from phitrack_apps.gui.widgets.messages import busy
 from phitrack_apps.gui.widgets.shortcuts import add_help_menu
 
 MESSAGE_MS = 6000
@@ -72,6 +73,8 @@ class EditorWindow(QMainWindow):
         self.canvas.setFocus()
         state.moved.emit()
         state.refresh()
+        if project.source.notes:
+            state.said.emit(project.source.notes[0])
 
     def closeEvent(self, _event: QCloseEvent) -> None:
         self.transport.pause()
@@ -88,9 +91,7 @@ class EditorWindow(QMainWindow):
         menu.addSeparator()
         add_action(menu, "Import a mask or annotations…", self._import_file, "Ctrl+I")
         add_action(menu, "Import a folder of masks…", self._import_folder)
-        self._export = add_action(
-            menu, "Export…", lambda: ExportDialog(self.state, self).show(), "Ctrl+E", picture="export"
-        )
+        self._export = add_action(menu, "Export…", self._ask_export, "Ctrl+E", picture="export")
         menu.addSeparator()
         add_action(
             menu,
@@ -99,6 +100,11 @@ class EditorWindow(QMainWindow):
             "Ctrl+S",
         )
         add_action(menu, "Quit", self.close, "Ctrl+Q", "Ctrl+W")
+
+    def _ask_export(self) -> None:
+        self.transport.pause()
+        self.tracking.stop()  # the export tracks what is left
+        ExportDialog(self.state, self).show()
 
     def _import_file(self) -> None:
         kinds = "Masks, COCO, CVAT and LabelMe (*.png *.tif *.tiff *.bmp *.json *.xml *.zip);;All files (*)"
@@ -109,7 +115,7 @@ class EditorWindow(QMainWindow):
 
     def _import(self, name: str) -> None:
         if name:
-            with self.state.edit("Import") as project:
+            with busy(), self.state.edit("Import") as project:
                 count = project.import_keyframes(Path(name), self.state.selected, self.state.frame)
             self.state.said.emit(f"Keyframes imported: {count:,}")
 

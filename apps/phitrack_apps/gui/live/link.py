@@ -6,7 +6,7 @@ from collections import deque
 from PySide6.QtCore import QObject, Qt, Signal
 
 from phitrack.live import LiveSession, Update
-from phitrack_apps.gui.widgets.controls import EXPECTED_ERRORS
+from phitrack_apps.gui.widgets.messages import EXPECTED_ERRORS
 
 
 class Link(QObject):

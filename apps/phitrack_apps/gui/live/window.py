@@ -1,5 +1,6 @@
 """The live window: its menus and layout, and what it tells the user."""
 
+import gc
 import time
 from collections.abc import Callable
 from datetime import datetime
@@ -22,7 +23,6 @@ from phitrack_apps.gui.widgets.controls import (
     button,
     checkbox,
     column,
-    describe,
     heading,
     label,
     panel,
@@ -31,6 +31,7 @@ from phitrack_apps.gui.widgets.controls import (
 )
 from phitrack_apps.gui.widgets.gestures import BoxGesture
 from phitrack_apps.gui.widgets.icons import icon
+from phitrack_apps.gui.widgets.messages import describe
 from phitrack_apps.gui.widgets.shortcuts import add_help_menu
 from phitrack_apps.gui.widgets.theme import BAD, GOOD, TEXT, WARNING
 
@@ -70,7 +71,7 @@ class LiveWindow(QMainWindow):
         self._box = BoxGesture(self.objects.take_box, self.objects.take_click)
         self.canvas.backdrop_chosen.connect(self._configure)
         self.canvas.pressed.connect(lambda: self.session.capture.hold(True))  # a file stands still to be boxed
-        self.canvas.released.connect(lambda: self.session.resume())
+        self.canvas.released.connect(lambda: self.session.capture.hold(False))
         sources.chosen.connect(lambda feed: self._switch(new_session(feed)))
         self._panels = QTimer(self, interval=PANEL_PERIOD_MS)
         self._panels.timeout.connect(self._refresh_panels)
@@ -159,6 +160,7 @@ class LiveWindow(QMainWindow):
         session = self.session
         if (self.canvas.gesture is None) == session.ready:
             self.canvas.use(self._box if session.ready else None)
+            gc.freeze()  # a full collection over the loaded libraries would stop the picture for 0.1 s
         if session.capture.problem or self._failure:
             self.gauges.note_silence()
         self.objects.refresh()

@@ -8,12 +8,13 @@ import pyqtgraph as pg
 from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QImage, QKeyEvent, QMouseEvent, QPainter, QTransform
 
-from phitrack_apps.gui.widgets.controls import reporting
 from phitrack_apps.gui.widgets.gestures import Gesture
+from phitrack_apps.gui.widgets.messages import reporting
 from phitrack_apps.gui.widgets.overlays import PoseMarker, Shape, paint_notice
 from phitrack_apps.gui.widgets.theme import STAGE, TEXT
 
-CRISP_ZOOM = 6  # from here on, pixels are drawn as squares
+CRISP_ZOOM = 10  # from here on, pixels are drawn as squares
+NARROWEST_VIEW = 12  # image pixels
 
 
 class Canvas(pg.GraphicsView):
@@ -42,6 +43,7 @@ class Canvas(pg.GraphicsView):
         height, width = image.shape[:2]
         if (width, height) != (self._picture.width(), self._picture.height()):
             self._picture = QImage(width, height, QImage.Format.Format_RGB32)  # the format Qt scales fastest
+            self.view.setLimits(minXRange=NARROWEST_VIEW, maxXRange=20 * max(width, height))
             self.fit()
         pixels = np.frombuffer(self._picture.bits(), np.uint8).reshape(height, width, 4)
         cv2.cvtColor(image, cv2.COLOR_GRAY2BGRA if image.ndim == 2 else cv2.COLOR_RGB2BGRA, dst=pixels)
@@ -82,7 +84,7 @@ class Canvas(pg.GraphicsView):
 
     def zoom_to(self, x: float, y: float, width: float, height: float) -> None:
         self._leave_fit()
-        self.view.setRange(QRectF(x, y, width, height), padding=0.4)
+        self.view.setRange(QRectF(x, y, width, height), padding=0.5)
 
     def mirror(self, mirrored: bool) -> None:
         self.view.invertX(mirrored)

@@ -1,10 +1,9 @@
 """Short ways to build actions, labels and panels that look alike in both windows."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 
 from PySide6.QtCore import QSize, Qt
-from PySide6.QtGui import QAction, QKeySequence
+from PySide6.QtGui import QAction, QKeySequence, QWheelEvent
 from PySide6.QtWidgets import (
     QBoxLayout,
     QCheckBox,
@@ -14,7 +13,6 @@ from PySide6.QtWidgets import (
     QLayout,
     QMainWindow,
     QMenu,
-    QMessageBox,
     QProgressBar,
     QScrollArea,
     QSizePolicy,
@@ -25,11 +23,10 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from phitrack.errors import InputError
 from phitrack_apps.gui.widgets.icons import icon
+from phitrack_apps.gui.widgets.messages import reporting
 
 Part = QWidget | QLayout | None  # None stretches
-EXPECTED_ERRORS = (InputError, OSError)
 
 
 def add_action(
@@ -61,39 +58,6 @@ def add_action(
 
     action.triggered.connect(trigger)
     return action
-
-
-@contextmanager
-def reporting(parent: QWidget | None) -> Iterator[None]:
-    """Show bad input as a message and carry on."""
-    try:
-        yield
-    except EXPECTED_ERRORS as error:
-        show_error(parent, error)
-
-
-def describe(error: BaseException) -> str:
-    return f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and error.filename else str(error)
-
-
-def show_error(parent: QWidget | None, error: BaseException) -> None:
-    box = _message_box(parent, QMessageBox.Icon.Warning, describe(error))
-    box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-    box.open()
-
-
-def confirm(parent: QWidget | None, question: str, verb: str) -> bool:
-    box = _message_box(parent, QMessageBox.Icon.Question, question)
-    yes = box.addButton(verb, QMessageBox.ButtonRole.AcceptRole)
-    box.setDefaultButton(box.addButton(QMessageBox.StandardButton.Cancel))
-    box.exec()
-    return box.clickedButton() is yes
-
-
-def _message_box(parent: QWidget | None, kind: QMessageBox.Icon, text: str) -> QMessageBox:
-    box = QMessageBox(kind, "phitrack", text, parent=parent.window() if parent else None)
-    box.setTextFormat(Qt.TextFormat.PlainText)
-    return box
 
 
 def label(text: str = "", kind: str = "", wrap: bool = False) -> QLabel:
@@ -128,8 +92,18 @@ def checkbox(action: QAction) -> QCheckBox:
     return widget
 
 
+class _Slider(QSlider):
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        event.ignore()  # scrolling the sidebar must not change a setting on the way
+
+
+class _Chooser(QComboBox):
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        event.ignore()
+
+
 def slider(low: int, high: int, value: int = 0) -> QSlider:
-    widget = QSlider(Qt.Orientation.Horizontal)
+    widget = _Slider(Qt.Orientation.Horizontal)
     widget.setRange(low, high)
     widget.setValue(value)
     widget.setFocusPolicy(Qt.FocusPolicy.NoFocus)
@@ -144,7 +118,7 @@ def progress_bar() -> QProgressBar:
 
 
 def chooser(*items: str) -> QComboBox:
-    widget = QComboBox()
+    widget = _Chooser()
     widget.addItems(items)
     widget.setFocusPolicy(Qt.FocusPolicy.NoFocus)
     return widget

@@ -1,0 +1,54 @@
+"""Telling the user: errors, questions and the busy pointer."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QGuiApplication
+from PySide6.QtWidgets import QMessageBox, QWidget
+
+from phitrack.errors import InputError
+
+EXPECTED_ERRORS = (InputError, OSError)
+
+
+@contextmanager
+def reporting(parent: QWidget | None) -> Iterator[None]:
+    """Show bad input as a message and carry on."""
+    try:
+        yield
+    except EXPECTED_ERRORS as error:
+        show_error(parent, error)
+
+
+@contextmanager
+def busy() -> Iterator[None]:
+    QGuiApplication.setOverrideCursor(Qt.CursorShape.WaitCursor)
+    try:
+        yield
+    finally:
+        QGuiApplication.restoreOverrideCursor()
+
+
+def describe(error: BaseException) -> str:
+    return f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and error.filename else str(error)
+
+
+def show_error(parent: QWidget | None, error: BaseException) -> None:
+    box = _message_box(parent, QMessageBox.Icon.Warning, describe(error))
+    box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    box.open()
+
+
+def confirm(parent: QWidget | None, question: str, verb: str) -> bool:
+    box = _message_box(parent, QMessageBox.Icon.Question, question)
+    yes = box.addButton(verb, QMessageBox.ButtonRole.AcceptRole)
+    box.setDefaultButton(box.addButton(QMessageBox.StandardButton.Cancel))
+    box.exec()
+    return box.clickedButton() is yes
+
+
+def _message_box(parent: QWidget | None, kind: QMessageBox.Icon, text: str) -> QMessageBox:
+    box = QMessageBox(kind, "phitrack", text, parent=parent.window() if parent else None)
+    box.setTextFormat(Qt.TextFormat.PlainText)
+    return box
