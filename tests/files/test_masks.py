@@ -222,3 +222,13 @@ def test_real_masks_are_read_as_they_are(data):
         masks = read_masks(data / folder)
         for mask, path in zip(masks, masks.files, strict=True):
             assert np.array_equal(mask, np.array(Image.open(path)) > 0), path
+
+
+def test_a_folders_background_holds_when_the_object_fills_the_frame_or_leaves_it(tmp_path):
+    close = np.full(SHAPE, 255, np.uint8)
+    close[:9, 20:90] = 0
+    for folder, flip in (("plain", 0), ("inverted", 255)):
+        for frame, mask in enumerate((WHITE, close, WHITE * 0)):
+            save(tmp_path / f"{folder}/{frame}.png", mask ^ np.uint8(flip))
+        areas = [mask.sum() for mask in read_keyframes(tmp_path / folder, SHAPE).values()]
+        assert areas == [MASK.sum(), np.count_nonzero(close), 0]

@@ -3,12 +3,14 @@ import json
 import shutil
 
 import av
+import nibabel
 import numpy as np
 import pytest
 from PIL import Image
 
 from files.media import SHAPE, beep_time, contents, discs, save, write_video
 from phitrack import Pose, ShapeModel
+from phitrack.annotation import export_saved
 from phitrack.errors import InputError
 from phitrack.io import open_source
 from phitrack.io.destination import locked
@@ -220,3 +222,21 @@ def test_a_run_finds_its_source_after_both_are_moved(clip, tmp_path):
     track(shutil.copy(clip / "clip.mp4", tmp_path / "old"), tmp_path / "old/run", init=clip / "first.png", end=1)
     (tmp_path / "old").rename(tmp_path / "new")
     assert len(Run(tmp_path / "new/run").open_source()) == 24
+
+
+@pytest.mark.parametrize("kind", ["coco", "cvat", "labelme"])
+def test_another_tools_annotations_are_keyframes(clip, finished, tmp_path, kind):
+    export_saved(finished, kind, tmp_path / "export")
+    run = track(clip / "clip.mp4", tmp_path / "run", init=tmp_path / "export", end=3)
+    assert {row.status for row in run.rows()} == {"keyframe"}
+    assert jaccard(run.masks[3] > 0, Run(finished).masks[3] > 0) > 0.95
+    assert len(run.labels) == 2
+
+
+def test_a_nifti_loop_starts_from_its_label_volume(tmp_path):
+    labels = np.array(TRUTH[:6]) * (np.arange(6) == 2)[:, None, None].astype(np.uint8)
+    for name, volume in (("loop", np.array(IMAGES[:6])[..., 1]), ("labels", labels)):
+        nibabel.save(nibabel.Nifti1Image(volume.T, np.eye(4)), tmp_path / f"{name}.nii.gz")
+    run = track(tmp_path / "loop.nii.gz", tmp_path / "run", init=tmp_path / "labels.nii.gz")
+    assert np.array_equal(run.masks[2], TRUTH[2])
+    assert overlap(run, 3) > 0.8

@@ -29,10 +29,10 @@ def evaluate(
     if davis and not (pairs := dict(list(pairs.items())[1:-1])):
         raise InputError(f"{truth}: without the first and the last frame, there is none to score")
     scores: dict[int, dict[int | str, Scores]] = {}
-    legend, ours, theirs = Legend(), set(), set()
+    legends, ours, theirs = (Legend(), Legend()), set(), set()
     for done, (frame, (found_file, true_file)) in enumerate(pairs.items(), 1):
-        true = read_labels(true_file, legend=legend)
-        found = read_labels(found_file, true.shape, legend)
+        true = read_labels(true_file, legend=legends[1])
+        found = read_labels(found_file, true.shape, legends[0])
         if merge:
             found, true = np.minimum(found, 1), np.minimum(true, 1)
         present = labels_in(found), labels_in(true)

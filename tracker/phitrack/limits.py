@@ -5,7 +5,7 @@ from phitrack.errors import InputError
 MAX_FRAME_SIDE = 16_384
 MAX_FRAME_PIXELS = 8192 * 8192
 MAX_OBJECTS = 254  # A mask holds one byte per pixel: 0 is the background and 255 is DAVIS's void.
-MAX_TRAINING_MASKS = 100_000
+MAX_TRAINING_MASKS = 20_000  # Building a model holds about 200 kB for each.
 MAX_TABLE_BYTES = 64 * 2**20
 
 

@@ -21,7 +21,9 @@ def track(
     out: Out,
     init: Annotated[
         Path | None,
-        typer.Option(metavar="MASK_OR_FOLDER", help="The first frame's mask, or masks named by frame number."),
+        typer.Option(
+            metavar="MASK_OR_FOLDER", help="The first frame's mask, masks named by frame number, or annotations."
+        ),
     ] = None,
     box: Annotated[
         str | None, typer.Option(metavar="X,Y,W,H", help="A box round the object, in place of a mask.")

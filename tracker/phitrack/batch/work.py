@@ -72,7 +72,7 @@ def _do(job: Job, folder: Path, identity: dict[str, Any], batch: str, force: boo
 
 def _identity(job: Job) -> dict[str, Any]:
     """Files count by their content, so a corrected mask makes another job, and a moved project does not."""
-    files = {option: fingerprint(path) for option in _FILES if (path := job.path(option))}
+    files = {option: fingerprint(path, option in ("init", "epi")) for option in _FILES if (path := job.path(option))}
     if (config := config_of(job)) and Path(config).is_file():
         files["config"] = fingerprint(Path(config))
     return {"command": job.command, **job.options, **files}

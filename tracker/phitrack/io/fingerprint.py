@@ -10,19 +10,22 @@ from phitrack.io.folders import list_images
 _SAMPLE_BYTES = 2**16
 
 
-def fingerprint(path: Path) -> str:
-    """A digest of a file or a folder that is quick at any size: every file's size, and an even sample of the bytes."""
+def fingerprint(path: Path, annotations: bool = False) -> str:
+    """A digest of a file or a folder that is quick at any size: every file's size, and an even sample of the bytes.
+
+    `annotations` are edited a few pixels at a time, so all of their bytes count.
+    """
     if not path.exists():
         raise InputError(f"{path}: no such file or folder")
     files = [path]
     if path.is_dir():
         files = list_images(path) or sorted(file for file in path.rglob("[!.]*") if file.is_file())
+        files += sorted(path.glob("*.json")) if annotations else []  # LabelMe keeps its files beside the frames.
     digest = hashlib.sha256()
     for file in files:
         digest.update(f"{file.name if file != path else ''}\0{file.stat().st_size}\0".encode(errors="replace"))
-    small = [file for file in files if file.stat().st_size <= _SAMPLE_BYTES]  # Such as masks, which are edited singly.
-    for file in dict.fromkeys([*small, *files[:: len(files) // 16 + 1]]):
-        for block in _blocks(file, 16 if len(files) == 1 else 2):
+    for file in files if annotations else files[:: len(files) // 16 + 1]:
+        for block in _blocks(file, 2**30 if annotations else 16 if len(files) == 1 else 2):
             digest.update(block)
     return digest.hexdigest()[:32]
 

@@ -21,9 +21,12 @@ class MaskFiles(Mapping[int, np.ndarray]):
 
     def __init__(self, files: dict[int, Path], shape: tuple[int, ...] | None = None) -> None:
         self.files, self._shape, self._legend = files, shape, Legend()
+        self._last: tuple[int, np.ndarray] | None = None  # A mask is asked for once for each of its objects.
 
     def __getitem__(self, frame: int) -> np.ndarray:
-        return read_labels(self.files[frame], self._shape, self._legend)
+        if not (last := self._last) or last[0] != frame:
+            last = self._last = frame, read_labels(self.files[frame], self._shape, self._legend)
+        return last[1].copy()
 
     def __contains__(self, frame: object) -> bool:
         return frame in self.files
@@ -52,7 +55,7 @@ class TrainingMasks(Sequence[np.ndarray]):
     def __getitem__(self, index: Any) -> Any:
         if isinstance(index, slice):
             return TrainingMasks(self.files[index], self._label)
-        labels = read_labels(self.files[index], legend=self._legend)
+        labels = read_labels(self.files[index], legend=None if self._label is None else self._legend)
         return labels > 0 if self._label is None else labels == self._label
 
     def __len__(self) -> int:

@@ -10,7 +10,7 @@ from PIL import Image
 
 from phitrack.errors import InputError
 from phitrack.io.images import is_deep, open_image, upright
-from phitrack.io.paint import BLACK, SAME_COLOUR, WHITE, Colour, is_soft, split_paint
+from phitrack.io.paint import BLACK, SAME_COLOUR, WHITE, Colour, is_soft, split_layer, split_paint
 from phitrack.limits import MAX_OBJECTS
 
 VOID = 255
@@ -32,6 +32,7 @@ class Legend:
 
     def __init__(self) -> None:
         self._labels: dict[Colour, int] = {}
+        self.background: Colour | None = None
 
     def label(self, colour: Colour, exact: bool) -> int:
         if colour == _VOID_COLOUR:
@@ -70,7 +71,7 @@ def read_labels(path: str | Path, shape: tuple[int, ...] | None = None, legend: 
 
 def _labels(image: Image.Image, lossy: bool, legend: Legend) -> np.ndarray:
     if image.mode == "P" and _holds_ids(image):
-        return _without_void(np.array(image))
+        return without_void(np.array(image))
     (pixels, opaque), two_tone = _pixels(image), False
     if pixels.ndim == 2 and opaque is None:
         top = int((pixels + np.uint8(1)).max()) - 1  # The largest value but 255, which wraps round to 0.
@@ -78,11 +79,15 @@ def _labels(image: Image.Image, lossy: bool, legend: Legend) -> np.ndarray:
             raise ValueError("JPEG does not keep small ids apart; save it as PNG")
         if not lossy and 0 < top < SMALL_ID:
             if not _is_speckled(pixels):
-                return _without_void(pixels)
+                return without_void(pixels)
             pixels[pixels < VOID] = 0
         two_tone = top <= 0
     exact = not lossy and (two_tone or not is_soft(pixels))
-    regions, colours = split_paint(pixels, opaque, exact)
+    if opaque is None:
+        regions, colours, background = split_paint(pixels, exact, legend.background)
+        legend.background = legend.background or background
+    else:
+        regions, colours = split_layer(pixels, opaque)
     labels = np.zeros(256, np.uint8)
     labels[1 : 1 + len(colours)] = [legend.label(colour, exact) for colour in colours]
     return cv2.LUT(regions, labels)
@@ -107,7 +112,7 @@ def _holds_ids(image: Image.Image) -> bool:
     return not is_soft(np.asarray(image.convert("RGB"))) and 0 in (*indices[[0, -1]].flat, *indices[:, [0, -1]].flat)
 
 
-def _without_void(ids: np.ndarray) -> np.ndarray:
+def without_void(ids: np.ndarray) -> np.ndarray:
     if ids.max() == VOID:
         void = ids == VOID
         ids[void] = 0 if ids[~void].any() else 1

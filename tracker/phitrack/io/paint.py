@@ -18,23 +18,21 @@ def is_soft(pixels: np.ndarray) -> bool:
     return bool(np.count_nonzero((low < pixels) & (pixels < high)) > 0.05 * np.count_nonzero(low < high))
 
 
-def split_paint(pixels: np.ndarray, opaque: np.ndarray | None, exact: bool) -> tuple[np.ndarray, list[Colour]]:
-    """Regions numbered from 1, with 0 for the background, and the colour of each."""
-    if opaque is not None:
-        return _split_layer(pixels, opaque, exact)
+def split_paint(pixels: np.ndarray, exact: bool, usual: Colour | None) -> tuple[np.ndarray, list[Colour], Colour]:
+    """Regions numbered from 1, the colour of each, and that of the background, which is `usual` in related masks."""
     colours = _exact_colours(pixels) if exact else _plateaus(pixels, np.ones(pixels.shape[:2], bool))
     if not colours:
         raise ValueError("it looks like a photograph, not like regions of flat colour")
-    background = _background(pixels, colours, 0 if exact else SAME_COLOUR)
+    background = _background(pixels, colours, 0 if exact else SAME_COLOUR, usual)
     colours = [colour for colour in colours if colour != background]
     if not exact and not colours:  # A thin or tiny object has no plateau.
         colours = _boldest(pixels, background)
     regions = _exact_regions(pixels, colours) if exact else _unmix(pixels, background, colours)
     inverted = len(colours) == 1 and max(colours[0]) <= SAME_COLOUR < max(background)
-    return regions, [WHITE] if inverted else colours
+    return regions, [WHITE] if inverted else colours, background
 
 
-def _split_layer(pixels: np.ndarray, opaque: np.ndarray, exact: bool) -> tuple[np.ndarray, list[Colour]]:
+def split_layer(pixels: np.ndarray, opaque: np.ndarray) -> tuple[np.ndarray, list[Colour]]:
     """Paint on a transparent layer. Its outline is the alpha's; a cut-out of a photograph is one object."""
     colours = _plateaus(pixels, opaque) if opaque.any() else []
     if len(colours) > 1:
@@ -113,11 +111,13 @@ def _has_body(region: np.ndarray) -> bool:
     return bool(cv2.erode(region.view(np.uint8), np.ones((5, 5), np.uint8)).any())
 
 
-def _background(pixels: np.ndarray, colours: list[Colour], tolerance: int) -> Colour:
+def _background(pixels: np.ndarray, colours: list[Colour], tolerance: int, usual: Colour | None) -> Colour:
     """Black, unless another colour surrounds the picture, as paper does a silhouette."""
     border = np.concatenate([pixels[0], pixels[-1], pixels[:, 0], pixels[:, -1]])[None]
     corners = pixels[[0, 0, -1, -1], [0, -1, 0, -1]][None]
     shares = {colour: np.mean(_distance(border, colour) <= tolerance) for colour in colours}
+    if usual is not None and shares.get(usual, 0) > 0.02:  # An object may come close and fill most of the frame.
+        return usual
     commonest, darkest = max(colours, key=lambda colour: shares[colour]), min(colours, key=max)
     if max(darkest) > tolerance:
         return BLACK if colours == [WHITE] and not tolerance else commonest

@@ -33,4 +33,4 @@ class TrackJob:
         """What decides the results, beside the settings. Files count by their content, so they may be moved."""
         files = {"source": self.source, "init": self.init, "model": self.model}
         options = {"box": self.box and list(self.box), "start": self.start, "end": self.end, "fps": self.fps}
-        return {name: path and fingerprint(path) for name, path in files.items()} | options
+        return {name: path and fingerprint(path, name == "init") for name, path in files.items()} | options

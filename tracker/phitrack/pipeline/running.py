@@ -11,7 +11,7 @@ from typing import Any
 from threadpoolctl import threadpool_limits
 
 from phitrack.errors import InputError
-from phitrack.io import Source, open_source, read_keyframes
+from phitrack.io import Source, open_source
 from phitrack.io import run as layout
 from phitrack.io.destination import check_destination, locked
 from phitrack.io.run import Run, is_run
@@ -21,11 +21,12 @@ from phitrack.pipeline.checkpoint import Checkpoint
 from phitrack.pipeline.job import TrackJob
 from phitrack.pipeline.overlap import ReadAhead
 from phitrack.pipeline.record import versions
+from phitrack.pipeline.starts import read_starts
 from phitrack.pipeline.writer import RunWriter
 from phitrack.settings import Config, load_settings
 from phitrack.shape import ShapeModel
 from phitrack.terms import terms_for
-from phitrack.tracking.keyframes import ClipTracker, split_labels
+from phitrack.tracking.keyframes import ClipTracker
 
 Progress = Callable[[int, int], None]
 """Called with the number of frames that are tracked, and the number in all."""
@@ -87,7 +88,7 @@ def _stream(
     if not frames:
         raise InputError(f"--start {job.start}: the last frame of {job.source} is {len(source) - 1}")
     tracker = ClipTracker(
-        ReadAhead(source), _keyframes(job, source, frames), model, job.settings, frames.start, frames.stop
+        ReadAhead(source), read_starts(job, source, frames), model, job.settings, frames.start, frames.stop
     )
     terms_for(job.settings)  # A term that downloads its weights does so now, under its own progress bar.
     if checkpoint:
@@ -114,20 +115,6 @@ def _stream(
                 if done % job.settings.outputs.checkpoint_frames == 0:
                     writer.checkpoint(tracker.state())
                 progress(done, len(frames))
-
-
-def _keyframes(job: TrackJob, source: Source, frames: range) -> Any:
-    if job.init is None:
-        return {1: {job.start: job.box}}
-    keyframes = read_keyframes(job.init, source.shape, job.start, source.names)
-    if (last := max(keyframes)) >= len(source):
-        raise InputError(
-            f"{keyframes.files[last]}: this is for frame {last}, but the last frame of {job.source} is "
-            f"{len(source) - 1} (frames are counted from 0)"
-        )
-    if not any(labels for frame, labels in keyframes.labels.items() if frame in frames):
-        raise InputError(f"{job.init}: no keyframe shows an object in frames {frames[0]} to {frames[-1]}")
-    return split_labels(keyframes, keyframes.labels)
 
 
 def _sound(source: Source, frames: range) -> Sound | None:

@@ -41,8 +41,8 @@ def pack(row: Row, outline: Outline | None) -> bytes:
 def _pack_outline(outline: Outline) -> bytes:
     window = Window.around(outline.box, 0.2, _PIXELS, finest=0)
     phi = outline.level_on(window)
-    if phi.max() <= 0:  # Specks far apart fall between the samples.
-        window, phi = outline.window, outline.phi
+    if phi.max() <= 0:  # Specks far apart fall between the samples, and have no shape to fit.
+        return b""
     levels = cv2.convertScaleAbs(np.clip(phi, -1.48, 1.48), alpha=_LEVELS, beta=1.5 * _LEVELS - 0.5)
     return _WINDOW.pack(*astuple(window)) + zlib.compress(levels.tobytes(), 1)
 
