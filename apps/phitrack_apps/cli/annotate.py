@@ -1,6 +1,5 @@
 """`phitrack annotate`: the desktop editor."""
 
-import threading
 from pathlib import Path
 from typing import Annotated
 from urllib.parse import quote
@@ -31,7 +30,6 @@ def annotate(
     from phitrack.annotation import SUFFIX, Project
     from phitrack.settings import load_settings
     from phitrack.shape import ShapeModel
-    from phitrack.tracking import warm_up
     from phitrack_apps.gui.application import application, run
     from phitrack_apps.gui.editor.opening import open_project, project_file
     from phitrack_apps.gui.editor.welcome import Desk
@@ -41,7 +39,6 @@ def annotate(
     load_settings(config or "default", overrides)  # refuse a bad option before a project is made
     prior = ShapeModel.load(model) if model else None
     application()
-    threading.Thread(target=warm_up, daemon=True).start()  # so that the first box does not wait for the compiler
     if source is None:
         desk = Desk(None)
         run(desk.window)

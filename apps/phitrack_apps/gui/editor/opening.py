@@ -16,7 +16,7 @@ from phitrack_apps.gui.widgets.messages import busy, confirm
 def project_file(source: Path) -> Path:
     """Where a source's project is kept unless the user says otherwise: beside it, and named after it."""
     source = Path(os.path.abspath(source))  # noqa: PTH100  # resolve() would follow a link out of the user's folder
-    return source if source.suffix.lower() == SUFFIX else source.with_name(source.name + SUFFIX)
+    return source if source.suffix.lower() == SUFFIX else Path(f"{source}{SUFFIX}")
 
 
 def open_project(

@@ -1,10 +1,13 @@
 """The window shown before a project is open, and the change from one project's window to the next."""
 
+import threading
+
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QMainWindow
 
 from phitrack.annotation import Project
+from phitrack.tracking import warm_up
 from phitrack_apps.gui.application import show
 from phitrack_apps.gui.editor.opening import Opener
 from phitrack_apps.gui.editor.window import EditorWindow
@@ -48,6 +51,7 @@ class Desk:
     """Holds the one open window, and replaces it when it opens another project."""
 
     def __init__(self, project: Project | None) -> None:
+        threading.Thread(target=warm_up).start()  # so that the first box does not wait for the compiler
         self.window = EditorWindow(project) if project else WelcomeWindow()
         self.window.opened.connect(self._replace, Qt.ConnectionType.QueuedConnection)
 
