@@ -12,11 +12,11 @@ class FeatureSettings(Section):
     """The force on a pixel that the classifier is sure of. At 0 the term is off, and nothing is downloaded."""
     weights: str = ""
     """A folder with dinov2-small/ and resnet18.a1_in1k/, each holding model.safetensors. Empty: download them."""
-    patches: int = Field(16, ge=0, le=48)
+    patches: int = Field(14, ge=0, le=48)
     """DINOv2 sees the window as about this many patches a side. 0 leaves it out."""
-    pixels: int = Field(320, ge=64, le=1024)
+    pixels: int = Field(256, ge=64, le=1024)
     """ResNet sees the window as about this many pixels a side."""
-    rate: float = Field(0.1, ge=0, le=1)
+    rate: float = Field(0.0, ge=0, le=1)
     """How much of the classifier's recent examples each frame replaces."""
-    anchor: float = Field(0.6, ge=0, le=1)
+    anchor: float = Field(0.85, ge=0, le=1)
     """The share of the examples that stays with the keyframes."""
