@@ -15,12 +15,9 @@ from pycocotools.coco import COCO
 
 from phitrack.errors import InputError
 from phitrack.io.exchange import FORMATS, export
+from phitrack.metrics import jaccard
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning:pycocotools", "ignore:Loading COCO polygon")
-
-
-def jaccard(a, b):
-    return (a & b).sum() / (a | b).sum()
 
 
 def in_front(masks):

@@ -1,13 +1,18 @@
 import threading
 import tracemalloc
 
+import cv2
 import numpy as np
 import pytest
 
 from phitrack.errors import InputError
 from phitrack.geometry import Outline
+from phitrack.io import open_source, read_masks
+from phitrack.metrics import jaccard
+from phitrack.settings import Settings
 from phitrack.tracking import Result, Tracker, clips, spool
-from phitrack.tracking.fusion import fuse
+from phitrack.tracking.anchor import Anchor
+from phitrack.tracking.fusion import Side, fuse
 from phitrack.tracking.keyframes import ArrayClip, ClipTracker, split_labels
 
 SHAPE = (72, 120)
@@ -48,10 +53,6 @@ def keys(**frames):
     return {int(name[1:]): {frame: truth(frame)[int(name[1:])] for frame in each} for name, each in frames.items()}
 
 
-def overlap(a, b):
-    return (a & b).sum() / (a | b).sum()
-
-
 def test_one_first_mask_is_a_plain_forward_pass():
     clip, tracker = Clip(8), Tracker()
     expected = [tracker.start(picture(0), truth(0)[1], 0), *(tracker.step(picture(n), n / 30) for n in range(1, 8))]
@@ -68,7 +69,7 @@ def test_objects_are_tracked_before_between_and_after_their_own_keyframes():
         for label, mask in truth(frame.index).items():
             given = frame.index in keyframes[label]
             assert results[label].status == ("keyframe" if given else "tracked")
-            assert overlap(results[label].mask, mask) >= (1 if given else 0.85)
+            assert jaccard(results[label].mask, mask) >= (1 if given else 0.85)
 
 
 def test_short_stretches_are_decoded_once():
@@ -154,4 +155,38 @@ def test_each_side_wins_where_it_is_sure():
     body, arm, leak = disc(60, 36, 16), (abs(Y - 36) < 3) & (X > 60) & (X < 105), disc(38, 36, 10)
     forward = result(body | arm | leak, np.where(X > 60, 6, 0.3))
     backward = result(body, np.where(X > 60, 0.3, 6))
-    assert overlap(fuse(forward, backward, 0.5).mask, body | arm) > 0.93
+    assert jaccard(fuse(Side(forward, 0.5), Side(backward, 0.5), picture(0), Settings()).mask, body | arm) > 0.93
+
+
+def test_a_side_that_has_lost_the_object_leaves_it_to_the_other():
+    lost, found = Result.empty(SHAPE, "lost"), result(disc(60, 36), 3)
+    assert fuse(Side(lost, 0.9), Side(found, 0.1), picture(0), Settings()) is found
+    assert fuse(Side(lost, 0.9), Side(lost, 0.1), picture(0), Settings()).status == "lost"
+
+
+def test_a_keyframe_gives_back_what_both_passes_wore_away_but_only_where_it_still_fits():
+    def textured(seed):
+        return cv2.GaussianBlur(np.random.default_rng(seed).integers(0, 256, (*SHAPE, 3), np.uint8), (0, 0), 0.8)
+
+    body, notch = disc(55, 36, 24), (abs(Y - 36) < 2) & (X > 55)
+    anchor = Anchor(textured(0), Outline.from_mask(body & ~notch), denoise=False)
+    side = Side(result(np.roll(body, 7, axis=1), 2), 0.5, anchor)
+    for image, expected in ((np.roll(textured(0), 7, axis=1), body & ~notch), (textured(1) // 2, body)):
+        assert jaccard(fuse(side, side, image, Settings()).mask, np.roll(expected, 7, axis=1)) > 0.98
+
+
+@pytest.mark.parametrize("shape", [(8, 8), (33, 900), (900, 21), (34, 34)])
+def test_thin_and_tiny_frames_are_fused(shape):
+    mask = np.pad(np.ones(np.subtract(shape, 4), bool), 2)
+    run = ClipTracker(ArrayClip([mask * np.uint8(200)] * 3), {1: {0: mask, 2: mask}})
+    assert all(jaccard(results[1].mask, mask) > 0.7 for _, results in run)
+
+
+def test_keyframes_on_real_clips(data):
+    scores = []
+    for clip in sorted((data / "davis").iterdir())[::9]:
+        masks = read_masks(clip / "masks")
+        with open_source(clip / "video.mp4") as source:
+            run = ClipTracker(source, {1: {0: masks[0], 15: masks[15]}}, stop=16)
+            scores += [jaccard(results[1].mask, masks[frame.index]) for frame, results in run][1:-1]
+    assert np.mean(scores) > 0.86

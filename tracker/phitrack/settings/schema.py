@@ -2,6 +2,7 @@
 
 from phitrack.settings.features import FeatureSettings
 from phitrack.settings.heart import HeartSettings
+from phitrack.settings.keyframes import KeyframeSettings
 from phitrack.settings.outputs import OutputSettings
 from phitrack.settings.papers import ChanVeseSettings, EdgeSettings, SegmentSettings, TextureSettings
 from phitrack.settings.section import Section
@@ -26,6 +27,7 @@ class Settings(Section):
     texture: TextureSettings = TextureSettings()
     segment: SegmentSettings = SegmentSettings()
     loss: LossSettings = LossSettings()
+    keyframes: KeyframeSettings = KeyframeSettings()
     features: FeatureSettings = FeatureSettings()
     heart: HeartSettings = HeartSettings()
     outputs: OutputSettings = OutputSettings()

@@ -1,41 +1,79 @@
 """One result from two: a frame as tracked from the keyframe before it and from the keyframe after it."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from phitrack.geometry import Outline, Window, redistance
+from phitrack.settings import Settings
+from phitrack.terms.images import window_image
+from phitrack.tracking.anchor import SMALLEST_SIDE, Anchor
 from phitrack.tracking.result import Result
 
-
-def fuse(forward: Result, backward: Result, share: float) -> Result:
-    """`share` is how far the frame lies from the keyframe before (0) to the one after (1)."""
-    if forward.outline.is_empty or backward.outline.is_empty:
-        return backward if forward.outline.is_empty else forward
-    sides = (forward, backward)
-    weights = ((1 - share) * forward.confidence, share * backward.confidence)
-    window = _covering([side.whole for side in sides])
-    local = [
-        weight * (0.2 + side.outline.window.resample(side.certainty, window))
-        for weight, side in zip(weights, sides, strict=True)
-    ]
-
-    def vote(outlines: list[Outline]) -> Outline:
-        # Distances are capped: a limb that only one side has is far outside the other's contour, and would lose.
-        one, other = (w * np.tanh(each.level_on(window) / 2) for w, each in zip(local, outlines, strict=True))
-        return Outline(window, redistance(one + other)).trimmed()
-
-    visible = vote([side.visible for side in sides])
-    whole = visible if all(side.whole is side.visible for side in sides) else vote([side.whole for side in sides])
-    leader = backward if weights[1] > weights[0] else forward
-    outline = whole if any(side.outline is not side.visible for side in sides) else visible
-    return leader if outline.is_empty else replace(leader, outline=outline, visible=visible, whole=whole)
+_PIXELS = 320**2
+_SUREST = 6.0
+_TILT = 0.7  # Beside its own keyframe a side has this much more than half of the say, as a share of that half.
+_LEANING = 0.04  # To the inside, as a share of the carried votes' weight: flow smooths thin parts away.
 
 
-def _covering(outlines: list[Outline]) -> Window:
+class Side(NamedTuple):
+    result: Result
+    nearness: float
+    """1 at its own keyframe, and 0 at the other."""
+    anchor: Anchor | None = None
+
+
+def fuse(forward: Side, backward: Side, frame: np.ndarray, settings: Settings) -> Result:
+    """At each pixel the sides' log-odds are added, so each counts as far as it is sure there.
+
+    Blending the distance functions would instead erase any limb on whose place they disagree.
+    """
+    sides = [side for side in (forward, backward) if not side.result.outline.is_empty]
+    if len(sides) < 2:
+        return (sides[0] if sides else forward).result
+    window = _covering([side.result.whole for side in sides], frame.shape)
+    odds = _odds(forward, window) + _odds(backward, window)
+    anchored = [(side, side.anchor) for side in sides if side.anchor and min(window.shape) >= SMALLEST_SIDE]
+    if anchored:
+        image = window_image(frame, window, settings.window.denoise)
+        for side, anchor in anchored:
+            vote = anchor.vote(window, image, side.result.whole) + _LEANING
+            odds += np.float32(settings.keyframes.carry * side.nearness) * vote
+    leader = max(sides, key=lambda side: side.nearness * side.result.confidence).result
+    visible = whole = Outline(window, redistance(odds)).trimmed()
+    if visible.is_empty:
+        return leader
+    if covered := [side.result for side in sides if side.result.whole is not side.result.visible]:
+        one, other = (side.nearness * np.tanh(side.result.whole.level_on(window) / 2) for side in sides)
+        whole = Outline(window, redistance(np.maximum(odds, one + other))).trimmed()
+    return replace(
+        leader,
+        outline=whole if any(result.outline is result.whole for result in covered) else visible,
+        visible=visible,
+        whole=whole,
+        confidence=_confidence(odds, sides),
+        hidden=max(1 - visible.area / whole.area, 0.0),
+        odds=Outline(window, odds),
+    )
+
+
+def _odds(side: Side, window: Window) -> np.ndarray:
+    found = side.result.odds or side.result.visible
+    odds = found.window.resample(found.phi, window, -_SUREST).clip(-_SUREST, _SUREST)
+    return np.float32(0.5 + _TILT * (side.nearness - 0.5)) * odds
+
+
+def _confidence(odds: np.ndarray, sides: list[Side]) -> float:
+    """The geometric mean of the sides' confidence and of the overlap with the truth that the odds expect."""
+    chance, inside = (1 + np.tanh(odds / 4)) / 2, odds > 0  # Halved, because the votes are not independent.
+    shared = chance[inside].sum()
+    overlap = shared / (np.count_nonzero(inside) + chance.sum() - shared)
+    return float(np.sqrt(overlap * sum(side.nearness * side.result.confidence for side in sides)))
+
+
+def _covering(outlines: list[Outline], shape: tuple[int, ...]) -> Window:
     boxes = np.array([outline.box for outline in outlines])
-    low, high = boxes[:, :2].min(0), (boxes[:, :2] + boxes[:, 2:]).max(0)
-    finest = min(outline.window.step for outline in outlines)
-    pixels = 2 * sum(outline.phi.size for outline in outlines)
-    pad = 3 * finest
-    return Window.around((*(low - pad).tolist(), *(high - low + 2 * pad).tolist()), 0, pixels, finest=finest)
+    low, high = boxes[:, :2].min(0) - 2, (boxes[:, :2] + boxes[:, 2:]).max(0) + 2
+    (x, y), (width, height) = low.tolist(), (high - low).tolist()
+    return Window.around((x, y, width, height), 0.05, _PIXELS, shape, finest=2 / 3 if min(width, height) > 30 else 0.4)

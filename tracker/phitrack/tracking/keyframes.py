@@ -8,8 +8,9 @@ import numpy as np
 from phitrack.geometry import Outline
 from phitrack.settings import Config, load_settings
 from phitrack.shape import ShapeModel
+from phitrack.tracking.anchor import Anchor
 from phitrack.tracking.clips import ArrayClip, Clip, ClipFrame, TwoWayReader
-from phitrack.tracking.fusion import fuse
+from phitrack.tracking.fusion import Side, fuse
 from phitrack.tracking.inputs import Start, region_of
 from phitrack.tracking.multi import MultiTracker
 from phitrack.tracking.result import Result
@@ -48,6 +49,7 @@ class ClipTracker:
         self._cancel = cancel or Event()
         self._forward = MultiTracker(model, self._settings)
         self._backward: dict[int, ResultStack] = {}
+        self._anchors: dict[tuple[int, int], Anchor | None] = {}
 
     def state(self) -> dict[str, np.ndarray]:
         """All that is needed to go on from `position`."""
@@ -82,6 +84,8 @@ class ClipTracker:
         spans = {label: schedule.span(self.position) for label, schedule in between.items()}
         for after in sorted({span.after for span in spans.values() if span.after is not None} - set(self._backward)):
             self._track_back(after)
+        ends = [(label, end) for label, span in spans.items() if None not in span for end in span if end is not None]
+        self._anchors = {key: self._anchors.get(key) or self._anchor(*key) for key in ends}
         return spans
 
     def _track_back(self, keyframe: int) -> None:
@@ -123,7 +127,10 @@ class ClipTracker:
         for label in self.labels:
             before, after = (None, None) if label in seeds else spans[label]
             if before is not None and after is not None:
-                results[label] = fuse(forward[label], backward[label], (frame.index - before) / (after - before))
+                share = (frame.index - before) / (after - before)
+                ahead = Side(forward[label], 1 - share, self._anchors.get((label, before)))
+                back = Side(backward[label], share, self._anchors.get((label, after)))
+                results[label] = fuse(ahead, back, frame.image, self._settings)
             else:
                 results[label] = backward.get(label) or forward.get(label) or Result.empty(frame.image.shape, "absent")
         return results
@@ -135,8 +142,15 @@ class ClipTracker:
     def _teach(self, trackers: MultiTracker, label: int, first: int | None, last: int | None, origin: int) -> None:
         """Show a pass between two keyframes, before it starts at `origin`, how the object looks in the others."""
         for keyframe in self._schedules[label].teachers(first, last):
-            if keyframe != origin:
-                frame = self._reader.frame(keyframe)
-                region = region_of(self._seed(label, frame), frame.image.shape)
-                if isinstance(region, Outline):  # A box does not say which pixels are the object's.
-                    trackers.teach(frame.image, {label: region})
+            if keyframe != origin and (drawn := self._drawn(label, keyframe)):
+                trackers.teach(drawn[0], {label: drawn[1]})
+
+    def _anchor(self, label: int, keyframe: int) -> Anchor | None:
+        drawn = self._drawn(label, keyframe) if self._settings.keyframes.carry else None
+        return drawn and Anchor(*drawn, self._settings.window.denoise)
+
+    def _drawn(self, label: int, keyframe: int) -> tuple[np.ndarray, Outline] | None:
+        """A keyframe's picture and outline. A box does not say which pixels are the object's, and gives none."""
+        frame = self._reader.frame(keyframe)
+        region = region_of(self._seed(label, frame), frame.image.shape)
+        return (frame.image, region) if isinstance(region, Outline) else None
