@@ -12,7 +12,10 @@ from phitrack.metrics import jaccard, misclassification
 from phitrack.segmentation import Segmentation
 from phitrack.shape.selection import caim
 
-FROM_THE_BOX = "segment.start=box region.weight=0 solver.edge=0 solver.iterations=30 solver.step=20 solver.band=6 prior.weight=1 prior.adaptive=false"
+FROM_THE_BOX = (
+    "segment.start=box region.weight=0 solver.edge=0 solver.iterations=30 solver.step=20 solver.band=6 "
+    "prior.weight=1 prior.adaptive=false"
+)
 
 
 class Method(NamedTuple):

@@ -11,10 +11,13 @@ from phitrack.metrics import jaccard
 
 # The paper's method: a fixed weight for the prior, and none of phitrack's additions but, for GAC, the flow.
 PLAIN = (
-    "motion.flow=false region.local=0 region.motion=0 prior.leash=0 prior.adaptive=false prior.weight=0.6 loss.enabled=false "
-    "window.refine=false solver.iterations=12 solver.step=20 solver.band=8"
+    "motion.flow=false region.local=0 region.motion=0 prior.leash=0 prior.adaptive=false prior.weight=0.6 "
+    "loss.enabled=false window.refine=false solver.iterations=12 solver.step=20 solver.band=8"
 )
-GAC = f"{PLAIN} region.weight=0 solver.edge=0 edges.weight=100 edges.sigma=0.7 solver.length=6 solver.band=4 motion.flow=true"
+GAC = (
+    f"{PLAIN} region.weight=0 solver.edge=0 edges.weight=100 edges.sigma=0.7 solver.length=6 solver.band=4 "
+    "motion.flow=true"
+)
 GAR = f"{PLAIN} region.weight=1"
 SHOWN = (12, 20, 28)
 
