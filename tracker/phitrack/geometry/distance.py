@@ -6,11 +6,14 @@ from numba import njit
 
 FAR = 1e4
 """The distance where there is no contour at all."""
+_NEIGHBOURS = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
 
 
 def signed_distance(mask: np.ndarray) -> np.ndarray:
     """The exact distance to the mask's edge, which lies midway between its pixels and their neighbours."""
-    return _distance(np.ascontiguousarray(mask, bool), cv2.DIST_MASK_PRECISE)
+    inside = np.ascontiguousarray(mask, bool)
+    within, without = (cv2.distanceTransform(side.view(np.uint8), cv2.DIST_L2, 0) for side in (inside, ~inside))
+    return np.clip(within - without + (np.float32(0.5) - inside), -FAR, FAR)
 
 
 def redistance(phi: np.ndarray) -> np.ndarray:
@@ -19,29 +22,24 @@ def redistance(phi: np.ndarray) -> np.ndarray:
     This is the steady state of the reinitialisation equation (Rousson et al., section 3), found directly.
     """
     phi = np.require(phi, np.float32, "CW")
-    distance = _distance(phi > 0, cv2.DIST_MASK_5)
-    _keep_crossings(phi, distance)
+    beside = cv2.morphologyEx((phi > 0).view(np.uint8), cv2.MORPH_GRADIENT, _NEIGHBOURS)
+    distance = cv2.distanceTransform(beside ^ 1, cv2.DIST_L2, cv2.DIST_MASK_5)
+    _sign(phi, distance)
     return distance
 
 
-def _distance(inside: np.ndarray, method: int) -> np.ndarray:
-    within = cv2.distanceTransform(inside.view(np.uint8), cv2.DIST_L2, method)
-    without = cv2.distanceTransform((~inside).view(np.uint8), cv2.DIST_L2, method)
-    return np.clip(within - without + (np.float32(0.5) - inside), -FAR, FAR)
-
-
 @njit(cache=True, nogil=True)
-def _keep_crossings(phi: np.ndarray, distance: np.ndarray) -> None:
-    """Beside the contour, replace whole-pixel distances by φ/|∇φ|."""
+def _sign(phi: np.ndarray, distance: np.ndarray) -> None:
+    """From the distance to the pixels beside the contour to the distance to it, which for those is φ/|∇φ|."""
     height, width = phi.shape
     for y in range(height):
         for x in range(width):
-            if abs(distance[y, x]) < 0.75:
-                here = phi[y, x]
+            here, size = phi[y, x], min(distance[y, x] + 0.5, FAR)
+            if size < 1:
                 dx = _slope(phi[y, max(x - 1, 0)], here, phi[y, min(x + 1, width - 1)])
                 dy = _slope(phi[max(y - 1, 0), x], here, phi[min(y + 1, height - 1), x])
                 size = max(abs(here) / np.sqrt(dx * dx + dy * dy + 1e-20), 1e-3)
-                distance[y, x] = size if here > 0 else -size
+            distance[y, x] = size if here > 0 else -size
 
 
 @njit

@@ -4,10 +4,10 @@ import math
 from dataclasses import dataclass
 from functools import cached_property
 
-import contourpy
 import cv2
 import numpy as np
 
+from phitrack.geometry.contours import zero_level
 from phitrack.geometry.distance import redistance, signed_distance
 from phitrack.geometry.window import Box, Window
 
@@ -114,11 +114,4 @@ class Outline:
 
         By the shoelace formula, parts have a positive area and holes a negative one.
         """
-        if self.is_empty:
-            return []
-        tight = self.trimmed(1)
-        # A part that touches the window's edge is closed half a pixel beyond it.
-        closed = -np.abs(np.pad(tight.phi, 1, "edge"), dtype=float)
-        closed[1:-1, 1:-1] = tight.phi
-        lines = contourpy.contour_generator(z=closed, line_type="Separate").lines(0.0)
-        return [tight.window.to_image(np.asarray(line)[:-1] - 1) for line in lines]
+        return [self.window.to_image(loop) for loop in zero_level(self.phi)]

@@ -5,9 +5,9 @@ from functools import cached_property
 
 import cv2
 import numpy as np
-from numba import njit
 
 from phitrack.geometry import Window
+from phitrack.motion.affine import fit_affine
 from phitrack.settings.tracking import MotionSettings
 
 _CONSISTENT = 12
@@ -15,7 +15,7 @@ CLEARANCE = 8.0
 """Beyond this distance from the contour, in grid pixels, flow and colours are the background's alone."""
 
 
-@dataclass(frozen=True)
+@dataclass
 class Flow:
     """Where each pixel of this window was in the last one."""
 
@@ -46,7 +46,7 @@ class Flow:
 
     def brightening(self, white: float) -> float:
         """The factor by which the exposure has changed. Values near `white` are clipped, and say nothing."""
-        now, before = (each[3::7, 3::7].astype(np.float32).ravel() for each in (self.now, self.image))
+        now, before = (each.ravel()[::89].astype(np.float32) for each in (self.now, self.image))
         usable = (np.minimum(now, before) > 15) & (np.maximum(now, before) < 0.92 * white)
         ratios = np.sort(now[usable] / before[usable])
         quarter = len(ratios) // 4
@@ -76,8 +76,8 @@ def measure_flow(
     ratio = window.step / last.step
     drift = np.array([[ratio, 0, (window.x - last.x) / last.step], [0, ratio, (window.y - last.y) / last.step]])
     height, width = window.shape
-    sources = np.empty((height, width, 2), np.float32)
-    sources[..., 0], sources[..., 1] = np.arange(width), np.arange(height)[:, None]
+    columns, rows = np.arange(width, dtype=np.float32), np.arange(height, dtype=np.float32)
+    sources = cv2.merge((cv2.repeat(columns[None], height, 1), cv2.repeat(rows[:, None], 1, width)))
     # DIS needs room for two patches at its finest scale.
     detail = min(settings.detail, (min(height, width) // (2 * settings.patch)).bit_length() - 1)
     if settings.flow and detail >= 0:
@@ -89,38 +89,3 @@ def measure_flow(
         now, then = (cv2.cvtColor(each, cv2.COLOR_RGB2GRAY) for each in (image, before))
         sources += matcher.calc(now, window.sample(then, drift), None)
     return Flow(before, image, cv2.transform(sources, drift), phi, drift)
-
-
-def fit_affine(sources: np.ndarray, where: np.ndarray, default: np.ndarray) -> np.ndarray:
-    """The map that fits most of the flow in a region, by reweighted least squares that start from its median."""
-    stride = 4 if np.count_nonzero(where) > 1000 else 2
-    rows, columns = np.nonzero(where[::stride, ::stride])
-    if len(rows) < 3:
-        return default
-    points = np.stack((columns, rows)) * float(stride)
-    shifts = sources[rows * stride, columns * stride].T - default[:, :2] @ points
-    centre = points.mean(1)
-    change = np.zeros((2, 3))
-    change[:, 2] = np.sort(shifts)[:, len(rows) // 2]
-    _reweighted_fit(points - centre[:, None], np.ascontiguousarray(shifts), change)
-    return np.column_stack((default[:, :2] + change[:, :2], change[:, 2] - change[:, :2] @ centre))
-
-
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
-def _reweighted_fit(points: np.ndarray, shifts: np.ndarray, fit: np.ndarray) -> None:
-    """Geman-McClure weights of shrinking width. A ridge keeps a thin region's fit close to a translation."""
-    for width in (4.0, 2.0, 1.0, 1.0):
-        n = x = y = xx = xy = yy = u = v = xu = yu = xv = yv = 0.0
-        for i in range(points.shape[1]):
-            px, py, su, sv = points[0, i], points[1, i], shifts[0, i], shifts[1, i]
-            eu, ev = fit[0, 0] * px + fit[0, 1] * py + fit[0, 2] - su, fit[1, 0] * px + fit[1, 1] * py + fit[1, 2] - sv
-            w = 1 / (1 + (eu * eu + ev * ev) / width**2) ** 2
-            n, x, y, u, v = n + w, x + w * px, y + w * py, u + w * su, v + w * sv
-            xx, xy, yy = xx + w * px * px, xy + w * px * py, yy + w * py * py
-            xu, yu, xv, yv = xu + w * px * su, yu + w * py * su, xv + w * px * sv, yv + w * py * sv
-        x, y = x / n, y / n
-        xx, xy, yy = xx / n - x * x + 20, xy / n - x * y, yy / n - y * y + 20
-        for axis, mean, by_x, by_y in ((0, u / n, xu / n, yu / n), (1, v / n, xv / n, yv / n)):
-            cx, cy = by_x - x * mean, by_y - y * mean
-            a, b = (yy * cx - xy * cy) / (xx * yy - xy * xy), (xx * cy - xy * cx) / (xx * yy - xy * xy)
-            fit[axis, 0], fit[axis, 1], fit[axis, 2] = a, b, mean - a * x - b * y

@@ -10,7 +10,7 @@ from phitrack.settings.section import Section
 class WindowSettings(Section):
     """The grid on which each frame is solved."""
 
-    size: int = Field(150, ge=24, le=1024)
+    size: int = Field(140, ge=24, le=1024)
     """The window holds about size × size pixels, whatever the size of the frame or the object."""
     margin: float = Field(0.3, ge=0.05, le=2)
     """The room round the object, as a share of its mean side."""

@@ -84,8 +84,7 @@ def minimise(
         if prior and settings.prior.enabled:
             target += prior.force(window, settings.prior)
         band = np.abs(phi) < solver.band
-        # Outside the band φ keeps its sign, whatever the force.
-        target = np.where(band, target, np.copysign(np.maximum(np.abs(target), 0.1), phi))
+        target = np.where(band, target, phi)
         odds = advance(target, np.float32(solver.length) * (1 if data.edge is None else data.edge), band)
         moved = cv2.countNonZero(((odds > 0) ^ (phi > 0)).view(np.uint8))
         done = iteration == solver.iterations or moved <= _SETTLED * np.count_nonzero(odds > 0)

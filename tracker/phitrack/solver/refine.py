@@ -1,31 +1,35 @@
 """The last pixels of the edge, placed on a grid twice as fine as the solver's."""
 
+import cv2
 import numpy as np
 from numba import njit
 
-from phitrack.geometry import Outline, Window
+from phitrack.geometry import Outline
 from phitrack.terms import View
-from phitrack.terms.images import exposed, window_image
+from phitrack.terms.images import exposed
 
-_VARIANCE = 200.0
-_BAND = 2.5
+_PRECISION = np.float32(1 / 200)
+_BAND = 2.0
 _LOYALTY = 0.2
 
 
-def refined(view: View, odds: np.ndarray, denoise: bool) -> Outline:
+def refined(view: View, odds: np.ndarray) -> Outline:
     """Near the contour, each fine pixel takes the side of the coarse pixels round it that have its colour.
 
     So an edge or a thin part that is a blur at the solver's resolution gets its true place and width.
     """
     coarse = Outline(view.window, view.phi).trimmed()
-    if coarse.is_empty or view.window.step < 1.3:
+    if coarse.is_empty or view.fine is None:
         return coarse
-    window: Window = coarse.window.divided(2)
-    phi = coarse.window.resample(2 * coarse.phi, window)
-    column, row = np.round(view.window.to_grid(np.array([coarse.window.x, coarse.window.y]))).astype(int)
-    part = np.s_[row : row + coarse.window.height, column : column + coarse.window.width]
-    fine = exposed(window_image(view.frame, window, denoise), view.gain)
-    _vote(phi, np.tanh(odds[part]), view.image[part].copy(), fine, np.float32(1 / _VARIANCE), _BAND, _LOYALTY)
+    window, (height, width) = coarse.window.divided(2), coarse.window.shape
+    left, top = (
+        round((coarse.window.x - view.window.x) / view.window.step),
+        round((coarse.window.y - view.window.y) / view.window.step),
+    )
+    part = np.s_[top : top + height, left : left + width]
+    fine = exposed(view.fine[2 * top : 2 * (top + height), 2 * left : 2 * (left + width)].copy(), view.gain)
+    phi = cv2.resize(2 * coarse.phi, (window.width, window.height))
+    _vote(phi, np.tanh(odds[part]), view.image[part].copy(), fine, _PRECISION, _BAND, _LOYALTY)
     return Outline(window, phi)
 
 

@@ -24,10 +24,12 @@ class View:
     """The current estimate. In `evidence` while tracking, it is the warm start."""
     flow: Flow | None = None
     """Where each pixel was in the last frame's window. A still image, a keyframe and a search have none."""
-    gain: float = 1.0
-    """The factor on `image` that undoes the changes of exposure since the keyframe."""
     lately: np.ndarray | None = None
     """The share of the recent frames in which the object, moved rigidly, covered each pixel."""
+    gain: float = 1.0
+    """The factor on `image` that undoes the changes of exposure since the keyframe."""
+    fine: np.ndarray | None = None
+    """The frame on a grid twice as fine, before that factor, where it has the pixels for one."""
 
     @cached_property
     def presence(self) -> np.ndarray:

@@ -1,5 +1,7 @@
 """Three histograms in one array: fine colour, coarse colour by place on the object, and coarse colour by texture."""
 
+import math
+
 import cv2
 import numpy as np
 from numba import njit
@@ -42,11 +44,11 @@ def bins_of(image: np.ndarray, presence: np.ndarray) -> np.ndarray:
     grey = cv2.extractChannel(colour, 0)
     roughness = cv2.blur(cv2.convertScaleAbs(cv2.Laplacian(grey, cv2.CV_16S)), (5, 5))
     relief = cv2.addWeighted(grey, 1, cv2.blur(grey, (9, 9)), -1, 128)
-    m = cv2.moments(presence)
+    m = cv2.moments(presence[::3, ::3])
     area = m["m00"] + 1e-6
-    cell = 0.9 * np.sqrt(abs(m["mu20"] + m["mu02"]) / area + 1)
+    cell = 2.7 * math.sqrt(abs(m["mu20"] + m["mu02"]) / area + 0.1)
     rows, columns = (
-        ((np.arange(size) - centre / area) / cell + _CELLS / 2).clip(0, _CELLS - 1).astype(np.uint16)
+        ((np.arange(size) - 3 * centre / area) / cell + _CELLS / 2).clip(0, _CELLS - 1).astype(np.uint16)
         for size, centre in zip(grey.shape, (m["m01"], m["m10"]), strict=True)
     )
     bins = np.empty((3, *grey.shape), np.uint16)

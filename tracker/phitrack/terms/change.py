@@ -5,8 +5,9 @@ import numpy as np
 
 from phitrack.terms.base import Evidence, Term, View
 
-_LEVELS = 16
-_CHANNEL_SUM = np.ones((1, 3), np.float32)
+_LEVELS = 21
+_CHANNEL_MEAN = np.full((1, 3), 1 / 3)
+_LOG_ERROR = np.log1p(np.arange(256, dtype=np.float32) ** 2 / 9)
 _MEMORY = 0.7
 
 
@@ -27,7 +28,7 @@ class Change(Term):
             return Evidence(np.zeros(view.window.shape, np.float32))
         as_background = _mismatch(view.image, view.window.sample(flow.before, flow.of_background))
         as_object = _mismatch(view.image, view.window.sample(flow.before, flow.of_object))
-        levels = np.minimum(cv2.convertScaleAbs(as_background, alpha=2.2), _LEVELS - 1)
+        levels = cv2.convertScaleAbs(as_background, alpha=2.2)
         inside, outside = (_density(levels, side) for side in (view.phi > 1.5, view.phi < -2.5))
         table = np.zeros(256, np.float32)
         table[:_LEVELS] = np.log((inside + 0.01) / (outside + 0.01))
@@ -44,8 +45,7 @@ class Change(Term):
 
 def _mismatch(image: np.ndarray, other: np.ndarray) -> np.ndarray:
     """The log of the squared difference, above what compression leaves in any video."""
-    difference = cv2.absdiff(image, other).astype(np.float32)
-    return cv2.GaussianBlur(np.log(cv2.transform(difference * difference, _CHANNEL_SUM / 30) + 1), (5, 5), 1)
+    return cv2.GaussianBlur(cv2.LUT(cv2.transform(cv2.absdiff(image, other), _CHANNEL_MEAN), _LOG_ERROR), (5, 5), 1)
 
 
 def _density(levels: np.ndarray, where: np.ndarray) -> np.ndarray:

@@ -29,6 +29,15 @@ def eight_bit(frame: np.ndarray, memory: dict[str, np.ndarray] | None = None) ->
 
 def window_image(frame: np.ndarray, window: Window, denoise: bool = True) -> np.ndarray:
     """The uint8 frame on the window."""
+    return window_images(frame, window, denoise)[0]
+
+
+def window_images(frame: np.ndarray, window: Window, denoise: bool) -> tuple[np.ndarray, np.ndarray | None]:
+    """The frame on the window and, where it has the pixels for it, on a grid twice as fine.
+
+    The first is then the mean of the second's four samples, against aliasing.
+    """
+    coarse = window.step >= 1.3
     if denoise and has_impulses(frame, window):
         # Repair comes before shrinking, which would smear the noise into everything.
         step = max(int(window.step / 2), 1)
@@ -36,8 +45,10 @@ def window_image(frame: np.ndarray, window: Window, denoise: bool = True) -> np.
         right, bottom = (window.to_image(np.array([window.width, window.height])) + 2).astype(int).tolist()
         frame = repair_impulses(np.ascontiguousarray(frame[top:bottom:step, left:right:step]))
         window = Window((window.x - left) / step, (window.y - top) / step, window.step / step, *window.shape[::-1])
-    image = window.crop(frame)
-    return image if image.ndim == 3 else cv2.cvtColor(image, cv2.COLOR_GRAY2RGB)
+    grid = window.divided(2) if coarse else window
+    image = grid.sample(frame, grid.matrix)
+    image = image if image.ndim == 3 else cv2.cvtColor(image, cv2.COLOR_GRAY2RGB)
+    return (cv2.resize(image, window.shape[::-1], interpolation=cv2.INTER_AREA), image) if coarse else (image, None)
 
 
 def exposed(image: np.ndarray, gain: float) -> np.ndarray:
@@ -48,7 +59,8 @@ def has_impulses(frame: np.ndarray, window: Window) -> bool:
     """Whether many pixels at the window's centre are near black or white, and far from their neighbours' median."""
     x, y = (window.to_image(np.array([window.width, window.height]) / 2) - _PROBE / 2).astype(int).tolist()
     patch = np.ascontiguousarray(frame[max(y, 0) : max(y + _PROBE, 0), max(x, 0) : max(x + _PROBE, 0)])
-    if not patch.size:
+    # Impulses come in both kinds, which few clean patches have.
+    if min(np.count_nonzero(patch < 16), np.count_nonzero(patch > 239)) <= _NOISY * patch.size / 8:
         return False
     apart = cv2.absdiff(patch, cv2.medianBlur(patch, 3)) > 60
     return bool(np.count_nonzero(apart & ((patch < 16) | (patch > 239))) > _NOISY * patch.size)

@@ -74,7 +74,7 @@ def _layer(image: np.ndarray, weight: np.ndarray) -> np.ndarray:
 
 
 def _planes(image: np.ndarray) -> np.ndarray:
-    return np.array(cv2.split(image), np.float32).reshape(image.shape[2], -1)
+    return np.array(cv2.split(image)).reshape(image.shape[2], -1)
 
 
 def _matches(pixels: np.ndarray, layer: np.ndarray, offsets: np.ndarray, variance: float) -> list[np.ndarray]:
@@ -96,7 +96,9 @@ def _add_kernels(
             first, last = max(piece, -shift), min(piece + 1024, count - max(shift, 0))
             for n in range(uint64(max(last - first, 0))):
                 i, j = n + uint64(first), n + uint64(first + shift)
-                r, g, b = pixels[0, i] - layer[0, j], pixels[1, i] - layer[1, j], pixels[2, i] - layer[2, j]
+                r = np.float32(pixels[0, i]) - np.float32(layer[0, j])
+                g = np.float32(pixels[1, i]) - np.float32(layer[1, j])
+                b = np.float32(pixels[2, i]) - np.float32(layer[2, j])
                 kernel = np.float32(1) / (np.float32(1) + (r * r + g * g + b * b) * precision)
-                weighted[i] += kernel * kernel * layer[3, j]
+                weighted[i] += kernel * kernel * np.float32(layer[3, j])
                 plain[i] += kernel * kernel

@@ -5,11 +5,13 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from phitrack.geometry import redistance
+from phitrack.geometry import Outline, redistance
 from phitrack.settings import Settings
 from phitrack.solver import Prior
 from phitrack.terms import View
+from phitrack.tracking.claim import Claim
 from phitrack.tracking.colours import colour_codes, shares
+from phitrack.tracking.track import Track
 
 # In model pixels.
 _DEEP, _THICK, _SEED_AREA = 2.0, 1.0, 4.0
@@ -20,13 +22,27 @@ _INERTIA = 100.0
 _RENEWAL = 0.3
 
 
-def expected_whole(view: View, last_whole: np.ndarray) -> np.ndarray:
-    """The last whole outline, carried, with what an occluder has crept over since too slowly to be noticed."""
-    assert view.flow
-    return np.maximum(view.window.sample(last_whole, view.flow.of_object), redistance(view.presence - _LATELY))
+def complete(
+    claim: Claim, track: Track, surroundings: np.ndarray, settings: Settings
+) -> tuple[Outline, Prior, np.ndarray | None]:
+    """The whole outline, the prior fitted to it, and the pixels of what covers it, if anything does.
+
+    Other tracked objects are known to cover it; other occluders are looked for.
+    """
+    view, cover = claim.view, claim.covered
+    search = settings.prior.adaptive and settings.prior.enabled
+    if view.flow and (search or cover is not None):
+        # `presence` remembers what an occluder has crept over too slowly to leave a gap in any one frame.
+        carried = view.window.sample(track.whole, view.flow.of_object)
+        expected = np.maximum(carried, redistance(view.presence - _LATELY))
+        if search and (found := _find_cover(view, expected, claim.prior, surroundings)) is not None:
+            cover = found if cover is None else cover | found
+        if cover is not None:
+            return *_fill(view, expected, cover, claim.prior, settings), cover
+    return claim.seen, claim.solution.prior or claim.prior.refitted(view.window, view.phi, settings, steps=1), None
 
 
-def find_cover(view: View, expected: np.ndarray, prior: Prior, surroundings: np.ndarray) -> np.ndarray | None:
+def _find_cover(view: View, expected: np.ndarray, prior: Prior, surroundings: np.ndarray) -> np.ndarray | None:
     """The pixels of whatever is in front of the object, or None if nothing is.
 
     A limb that has moved leaves a gap in the expected outline too. So a gap counts only if it is thick, lies deep or
@@ -50,9 +66,9 @@ def find_cover(view: View, expected: np.ndarray, prior: Prior, surroundings: np.
     return cv2.dilate(joined[parts].view(np.uint8), np.ones((3, 3), np.uint8)) > 0
 
 
-def completed(
+def _fill(
     view: View, expected: np.ndarray, cover: np.ndarray, prior: Prior, settings: Settings
-) -> tuple[np.ndarray, Prior]:
+) -> tuple[Outline, Prior]:
     """The whole outline, and the prior fitted to what can be seen of it.
 
     Under the cover, the outline that was last seen gives way to the model's, the faster the better the model fits.
@@ -62,4 +78,4 @@ def completed(
     trust = (clearance > np.abs(view.phi) + 0.5).astype(np.float32)
     prior = replace(prior, trust=trust, inertia=_INERTIA).refitted(view.window, view.phi, settings)
     guess = expected + _RENEWAL * prior.weight * (prior.level(view.window) - expected)
-    return redistance(np.where(cover, np.maximum(guess, view.phi), view.phi)), prior
+    return Outline(view.window, redistance(np.where(cover, np.maximum(guess, view.phi), view.phi))), prior

@@ -12,6 +12,7 @@ from phitrack.solver import Prior
 from phitrack.terms import View
 
 _RATE, _AREA_RATE = 0.15, 0.05
+_WORST_FIT = 10.0
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,7 @@ class Track:
     time: float
     window: Window
     image: np.ndarray
+    gain: float
     phi: np.ndarray
     """The visible outline."""
     whole: np.ndarray
@@ -32,35 +34,46 @@ class Track:
     """λ in the recent frames, [frame, mode], the latest last."""
     area: float
     """The usual area of the whole outline, in image pixels."""
+    misfit: float
+    """The recent `Prior.error`."""
     hidden: float = 0.0
     confidence: float = 1.0
-    misfit: float = 0.0
-    """The recent `Prior.error`."""
-    gain: float = 1.0
     age: int = 0
     """Frames tracked since the last keyframe."""
     missed: int = 0
     """Frames since this one in which the object was lost."""
 
+    @property
+    def mostly_seen(self) -> bool:
+        """Whether the image says more about λ than λ's past does."""
+        return self.hidden <= 0.1
+
     @classmethod
     def first(cls, time: float, view: View, prior: Prior) -> "Track":
         """At a keyframe."""
-        shape = view.phi, view.phi, view.presence, prior.pose, prior.coefficients[None]
         return cls(
-            time, view.window, view.image, *shape, Outline(view.window, view.phi).area, misfit=min(prior.error, 10)
+            *(time, view.window, view.image, view.gain, view.phi, view.phi, view.presence),
+            pose=prior.pose,
+            history=prior.coefficients[None],
+            area=max(Outline(view.window, view.phi).area, 1),
+            misfit=min(prior.error, _WORST_FIT),
         )
 
-    def next(self, time: float, view: View, whole: Outline, prior: Prior, hidden: float, confidence: float,rate=1) -> "Track":
+    def next(self, time: float, view: View, whole: Outline, prior: Prior, hidden: float, confidence: float) -> "Track":
         """After a frame in which the object was seen."""
-        inside = np.clip(whole.phi + 0.5, 0, 1)
-        lately = inside if self.missed else view.presence + _RATE *rate* (inside - view.presence)
-        history = np.vstack(
-            (self.history[1 - gait.LENGTH :], *[prior.coefficients] * min(1 + self.missed, gait.LENGTH))
+        inside = (whole.phi + 0.5).clip(0, 1)
+        lately = inside if self.missed else view.presence + _RATE * (inside - view.presence)
+        latest = [prior.coefficients] * min(1 + self.missed, gait.LENGTH)
+        return Track(
+            *(time, view.window, view.image, view.gain, view.phi, whole.phi, lately),
+            pose=prior.pose,
+            history=np.concatenate((self.history, latest))[-gait.LENGTH :],
+            area=self.area + _AREA_RATE * (whole.area - self.area),
+            misfit=(self.misfit + min(prior.error, _WORST_FIT)) / 2,
+            hidden=hidden,
+            confidence=confidence,
+            age=self.age + 1,
         )
-        area = self.area + _AREA_RATE * (whole.area - self.area)
-        misfit = (self.misfit + min(prior.error, 10)) / 2
-        shape = view.phi, whole.phi, lately, prior.pose, history, area
-        return Track(time, view.window, view.image, *shape, hidden, confidence, misfit, view.gain, self.age + 1)
 
     def arrays(self) -> dict[str, np.ndarray]:
         values = {field.name: getattr(self, field.name) for field in fields(self)}
@@ -70,5 +83,5 @@ class Track:
     def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> "Track":
         values: dict[str, Any] = {name: array if array.ndim else array.item() for name, array in arrays.items()}
         x, y, scale, angle, mirrored = arrays["pose"].tolist()
-        placed = {"window": Window.from_array(arrays["window"]), "pose": Pose(x, y, scale, angle, bool(mirrored))}
-        return cls(**values | placed)
+        values["window"], values["pose"] = Window.from_array(arrays["window"]), Pose(x, y, scale, angle, bool(mirrored))
+        return cls(**values)

@@ -12,68 +12,82 @@ from phitrack.settings import Settings
 from phitrack.shape import ShapeModel
 from phitrack.solver import Prior
 from phitrack.terms import View
-from phitrack.terms.images import exposed, window_image
+from phitrack.terms.images import exposed, window_images
 from phitrack.tracking.track import Track
 
-MOSTLY_SEEN = 0.1
-"""Up to this hidden share, the image says more about λ than λ's past does."""
 _INERTIA = 10.0
 _MISFIT = 1.5
 """The error, in model pixels, at which a model that does not fit this object has lost half its weight."""
-_GAIN_MEMORY=.998
-_H0,_H1=.2,.5
-_SPEED=.3
-_KEPT = 0.4
+_GAIN_MEMORY = 0.998
+"""The gain slowly returns to 1, so that its errors do not add up."""
+_TRUSTED, _UNTRUSTED = 0.2, 0.5
+"""Between these hidden shares, the object's motion passes from its flow to the prediction."""
 
 
-def look(frame: np.ndarray, box: Box, settings: Settings) -> tuple[Window, np.ndarray]:
-    """The window for an object in this box, and the frame on it."""
+def look(frame: np.ndarray, box: Box, settings: Settings, gain: float = 1.0) -> View:
+    """The frame through the window for an object in this box. Its φ is still to be filled in."""
     options = settings.window
     window = Window.around(box, options.margin, options.size**2, frame.shape, options.finest)
-    return window, window_image(frame, window, options.denoise)
+    image, fine = window_images(frame, window, options.denoise)
+    return View(frame, window, exposed(image, gain), np.zeros((0, 0), np.float32), gain=gain, fine=fine)
 
 
-def follow(
-    frame: np.ndarray, track: Track, expected: Pose, model: ShapeModel, settings: Settings
-) -> tuple[View, Prior]:
-    """Move the window to the expected pose, and carry φ and the pose along the flow that remains."""
-    last = track.window.moved(expected.x - track.pose.x, expected.y - track.pose.y)
-    x, y, width, height = Outline(last, np.maximum(track.whole, track.lately - _KEPT)).box
+def follow(frame: np.ndarray, track: Track, expected: Pose, settings: Settings) -> View:
+    """Move the window to the expected pose, and carry φ along the flow that remains."""
+    dx, dy = expected.x - track.pose.x, expected.y - track.pose.y
+    last = track.window.moved(dx, dy)
+    x, y, width, height = Outline(last, np.maximum(track.whole, track.lately - 0.4)).box
     # The faster the object, the further the prediction may be off.
-    dx, dy = _SPEED * abs(expected.x - track.pose.x), _SPEED * abs(expected.y - track.pose.y)
-    window, image = look(frame, (x - dx, y - dy, width + 2 * dx, height + 2 * dy), settings)
-    flow = measure_flow(last, track.image, track.phi, window, exposed(image, track.gain), settings.motion)
-    gain = min(max((track.gain / flow.brightening(255 * min(track.gain, 1))) ** _GAIN_MEMORY, 0.25), 4) if settings.motion.exposure else 1.0
-    trust = min(max((_H1 - track.hidden) / (_H1-_H0), 0), 1) if settings.motion.kalman else 1.0
-    flow = replace(flow, now=exposed(image, gain), trust=trust)
-    view = View(frame, window, flow.now, flow.phi, flow, gain, window.sample(track.lately, flow.of_object, outside=0))
+    dx, dy = 0.3 * abs(dx), 0.3 * abs(dy)
+    view = look(frame, (x - dx, y - dy, width + 2 * dx, height + 2 * dy), settings)
+    gain, motion = track.gain, settings.motion
+    trust = min(max((_UNTRUSTED - track.hidden) / (_UNTRUSTED - _TRUSTED), 0), 1) if motion.kalman else 1.0
+    flow = measure_flow(last, track.image, track.phi, view.window, exposed(view.image, gain), motion)
+    flow.trust = trust
+    if motion.exposure:
+        gain = min(max((gain / flow.brightening(255 * min(gain, 1))) ** _GAIN_MEMORY, 0.25), 4)
+        flow.now = exposed(view.image, gain)
+    lately = view.window.sample(track.lately, flow.of_object, outside=0)
+    return View(frame, view.window, flow.now, flow.phi, flow, lately, gain, view.fine)
+
+
+def arrive(frame: np.ndarray, track: Track, box: Box, settings: Settings) -> View:
+    """Begin afresh, from the ellipse in the box that a search suggests."""
+    view = look(frame, box, settings, track.gain)
+    rows, columns = np.indices(view.window.shape, np.float32)
+    x, y = view.window.to_grid(np.array([box[0] + box[2] / 2, box[1] + box[3] / 2])).tolist()
+    across, down = box[2] / 2 / view.window.step, box[3] / 2 / view.window.step
+    ellipse = (1 - np.hypot((columns - x) / across, (rows - y) / down)) * min(across, down)
+    return replace(view, phi=ellipse, lately=np.clip(ellipse + 0.5, 0, 1))
+
+
+def expected_prior(view: View, track: Track, model: ShapeModel, settings: Settings) -> Prior:
+    """The last pose and λ, brought into this frame."""
+    seen = track.mostly_seen and not track.missed
+    coefficients = track.history[-1] if seen else gait.next_coefficients(track.history, model.shares, 1 + track.missed)
+    if view.flow is None:
+        x, y, width, height = Outline(view.window, view.phi).box
+        return Prior(model, replace(track.pose, x=x + width / 2, y=y + height / 2), coefficients, 0.0, inertia=_INERTIA)
     weight = 1 / (1 + (track.misfit / _MISFIT) ** 4) if settings.prior.adaptive else 1.0
-    pose = _carried(track, window, flow.of_object)
-    return view, Prior(model, pose, _coefficients(track, model), weight, inertia=_INERTIA)
+    return Prior(model, _carried(track, view.window, view.flow.of_object), coefficients, weight, inertia=_INERTIA)
 
 
-def arrive(frame: np.ndarray, track: Track, box: Box, model: ShapeModel, settings: Settings) -> tuple[View, Prior]:
-    """Begin afresh, with the last shape, where a search suggests."""
-    window, image = look(frame, box, settings)
-    pose = replace(track.pose, x=box[0] + box[2] / 2, y=box[1] + box[3] / 2)
-    rows, columns = np.indices(window.shape, np.float32)
-    x, y = window.to_grid(np.array([pose.x, pose.y])).tolist()
-    width, height = box[2] / 2 / window.step, box[3] / 2 / window.step
-    ellipse = (1 - np.hypot((columns - x) / width, (rows - y) / height)) * min(width, height)
-    view = View(frame, window, exposed(image, track.gain), ellipse, gain=track.gain, lately=np.clip(ellipse + 0.5, 0, 1))
-    return view, Prior(model, pose, _coefficients(track, model), weight=0.0, inertia=_INERTIA)
-
-
-def _coefficients(track: Track, model: ShapeModel) -> np.ndarray:
-    if track.hidden <= MOSTLY_SEEN and not track.missed:
-        return track.history[-1]
-    return gait.next_coefficients(track.history, model.shares, 1 + track.missed)
+def recent_shape(view: View, track: Track, settings: Settings) -> np.ndarray:
+    """The force of the object's own last shape: the prior when there is no model."""
+    reach = view.phi
+    if track.hidden and view.flow:
+        reach = np.maximum(reach, view.window.sample(track.whole, view.flow.of_object))
+    force = settings.prior.leash * np.minimum(reach + 4, 0)
+    return force + settings.prior.recent * view.phi.clip(-6, 6) if settings.prior.recent else force
 
 
 def _carried(track: Track, window: Window, motion: np.ndarray) -> Pose:
     (a, b, tx), (c, d, ty) = motion.tolist()
     determinant = max(a * d - b * c, 1e-3)
-    x, y = (track.window.to_grid(np.array([track.pose.x, track.pose.y])) - (tx, ty)).tolist()
-    x, y = window.to_image(np.array([d * x - b * y, a * y - c * x]) / determinant).tolist()
-    growth = min(max(window.step / track.window.step / math.sqrt(determinant), 0.9), 1.1)
-    return replace(track.pose, x=x, y=y, scale=track.pose.scale * growth)
+    last = track.window
+    x, y = (track.pose.x - last.x) / last.step - tx, (track.pose.y - last.y) / last.step - ty
+    x, y = (d * x - b * y) / determinant, (a * y - c * x) / determinant
+    growth = min(max(window.step / last.step / math.sqrt(determinant), 0.9), 1.1)
+    return replace(
+        track.pose, x=window.x + x * window.step, y=window.y + y * window.step, scale=track.pose.scale * growth
+    )

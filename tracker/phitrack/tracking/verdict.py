@@ -1,0 +1,41 @@
+"""Is a solution the object, and how well does it fit?"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from phitrack.tracking.track import Track
+
+_KEEP_AREA, _FIND_AREA, _STEADY_AREA = 0.04, 0.15, 0.5
+"""Shares of the usual area."""
+_KEEP, _FIND, _GRADUAL = 0.7, 0.8, 0.8
+
+
+class Likeness(NamedTuple):
+    """Of a solution's colours, from 0 to 1."""
+
+    to_object: float
+    to_last_frame: float
+
+
+def is_object(track: Track, area: float, likeness: Likeness) -> bool:
+    """It takes more to find an object than to keep one, whose look may change as long as it does so gradually."""
+    share = area / track.area
+    if track.missed:
+        return likeness.to_object > _FIND and _FIND_AREA < share < 1 / _FIND_AREA
+    if likeness.to_object > _KEEP:
+        return share > _KEEP_AREA
+    return _STEADY_AREA < share < 1 / _STEADY_AREA and likeness.to_last_frame > _GRADUAL
+
+
+def confidence(sides: np.ndarray, likeness: Likeness, track: Track) -> float:
+    """The overlap with the truth that the solver's own odds expect, less for strange colours and a doubtful past.
+
+    `sides` runs from −1 for surely outside to 1 for surely inside. Neighbouring pixels err together, which the odds
+    do not know, so the expected overlap is raised to a power.
+    """
+    inside = int(np.count_nonzero(sides > 0))
+    shared = (inside + float(np.maximum(sides, 0).sum())) / 2
+    overlap = shared / (inside + (sides.size + float(sides.sum())) / 2 - shared)
+    now = min(overlap, 1) ** 2.5 * min(likeness.to_object, 1) ** 0.5
+    return min(now, 0.55 * now + 0.45 * track.confidence)
