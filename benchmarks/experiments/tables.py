@@ -20,7 +20,7 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], digits:
 def titled(
     title: str, image: np.ndarray, outline: Outline, projection: Outline | None = None, window: Window | None = None
 ) -> np.ndarray:
-    """A contour in red over its projection in white, under a title."""
+    """A contour in yellow over its projection in white, under a title."""
     picture = panel(image, window or Window(0, 0, 1, *image.shape[1::-1]), outline, projection)
     picture = cv2.copyMakeBorder(picture, 20, 2, 0, 2, cv2.BORDER_CONSTANT, value=(255, 255, 255))
     return cv2.putText(picture, title, (2, 14), cv2.FONT_HERSHEY_SIMPLEX, 0.45, (0, 0, 0), 1, cv2.LINE_AA)

@@ -76,9 +76,9 @@ def evolution_strip(image: np.ndarray, stages: Sequence[Stage]) -> np.ndarray:
 
 
 def panel(image: np.ndarray, window: Window, outline: Outline, projection: Outline | None = None) -> np.ndarray:
-    """The image on a window, with a contour over its projection."""
+    """The image on a window, with a contour in yellow over its projection in white."""
     canvas = canvas_of(window.crop(image))
     if projection:
         draw_contours(canvas, map(window.to_grid, projection.contours()), PROJECTION)
-    draw_contours(canvas, map(window.to_grid, outline.contours()), colour_of(1), 2)
+    draw_contours(canvas, map(window.to_grid, outline.contours()), colour_of(3), 2)
     return canvas
