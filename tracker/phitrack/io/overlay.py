@@ -31,7 +31,7 @@ def draw_contours(canvas: np.ndarray, contours: Iterable[np.ndarray], colour: Co
     """Draw closed (x, y) lines in place, to a fraction of a pixel."""
     lines = [np.rint(contour * 2**_SUBPIXEL_BITS).astype(np.int32) for contour in contours]
     if thickness > 1:  # OpenCV draws a thick line's every segment and joint as a polygon of its own.
-        lines = [cv2.approxPolyDP(line, 0.25 * 2**_SUBPIXEL_BITS, True) for line in lines]
+        lines = [cv2.approxPolyDP(line, 0.4 * 2**_SUBPIXEL_BITS, True) for line in lines]
     cv2.polylines(canvas, lines, True, colour, thickness, cv2.LINE_AA, _SUBPIXEL_BITS)
 
 

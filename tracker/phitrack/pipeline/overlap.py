@@ -3,6 +3,10 @@
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+
+import cv2
+from threadpoolctl import threadpool_limits
 
 from phitrack.io import Frame, Source
 
@@ -11,6 +15,18 @@ _QUEUE_PIXELS = 8 * 1280 * 720
 
 def queue_length(shape: tuple[int, ...]) -> int:
     return min(max(_QUEUE_PIXELS // (shape[0] * shape[1]), 2), 8)
+
+
+@contextmanager
+def without_thread_pools() -> Iterator[None]:
+    """The tracker's arrays are small: BLAS's and OpenCV's threads would only spin, on the cores that read and write."""
+    before = cv2.getNumThreads()
+    cv2.setNumThreads(1)
+    try:
+        with threadpool_limits(1, "blas"):
+            yield
+    finally:
+        cv2.setNumThreads(before)
 
 
 class ReadAhead:

@@ -8,8 +8,6 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-from threadpoolctl import threadpool_limits
-
 from phitrack.errors import InputError
 from phitrack.io import Source, open_source
 from phitrack.io import run as layout
@@ -19,7 +17,7 @@ from phitrack.io.sound import Sound
 from phitrack.io.video import VideoSource
 from phitrack.pipeline.checkpoint import Checkpoint
 from phitrack.pipeline.job import TrackJob
-from phitrack.pipeline.overlap import ReadAhead
+from phitrack.pipeline.overlap import ReadAhead, without_thread_pools
 from phitrack.pipeline.record import versions
 from phitrack.pipeline.starts import read_starts
 from phitrack.pipeline.writer import RunWriter
@@ -74,8 +72,7 @@ def run_job(job: TrackJob, *, force: bool = False, resume: bool = False, progres
                     f"{job.out}: holds an unfinished run; add --resume to finish it, or --force to redo it"
                 )
         check_destination(job.out, layout.RESULTS, force, (job.source, job.init, job.model), layout.RECORD)
-        # The matrices are small: more BLAS threads would only spin, on the cores that decode and encode.
-        with open_source(job.source, job.fps) as source, threadpool_limits(1, "blas"), _disk_full_explained(job.out):
+        with open_source(job.source, job.fps) as source, without_thread_pools(), _disk_full_explained(job.out):
             _stream(job, source, identity, checkpoint, progress or (lambda done, total: None))
     return Run(job.out)
 
