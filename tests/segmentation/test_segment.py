@@ -120,3 +120,13 @@ def test_any_box_gives_a_mask_within_it(model, plane):
 def test_a_box_that_holds_nothing_is_refused(plane, box):
     with pytest.raises(InputError, match="the box"):
         segment(plane.image, box)
+
+
+def test_an_attached_object_is_kept_though_it_goes_on_beyond_the_box():
+    rows, columns = np.indices((120, 120))
+    hand = np.hypot(rows - 55, columns - 60) < 26
+    image = np.where(hand | (rows > 55) & (abs(columns - 60) < 18), 190, 70).astype(np.uint8)
+    assert (
+        jaccard(segment(image, (30, 25, 60, 58), config=load_settings("default", ["segment.attached=true"])).mask, hand)
+        > 0.8
+    )

@@ -8,11 +8,11 @@ import numpy as np
 
 from phitrack.geometry import Box, Window
 from phitrack.segmentation.paths import barrier_distance, spread
+from phitrack.settings import Settings
 from phitrack.terms.images import window_image
 
 _SIDES = (48, 96)  # the least and the most grid pixels along the box's mean side
 MARGIN = 0.2
-_CHROMA = 2.0  # shading changes lightness far more than hue
 _WHITENING = 0.3
 _TEXTURE = 0.22
 _MOTION = 0.7
@@ -27,8 +27,10 @@ def blur(values: np.ndarray, sigma: float) -> np.ndarray:
 
 
 class Patch:
-    def __init__(self, image: np.ndarray, box: Box, following: np.ndarray | None = None, denoise: bool = True) -> None:
+    def __init__(self, image: np.ndarray, box: Box, settings: Settings, following: np.ndarray | None = None) -> None:
         x, y, width, height = box
+        options, denoise = settings.segment, settings.window.denoise
+        self._attached = options.attached
         side = math.sqrt(width * height)
         self.side = min(max(side, _SIDES[0]), _SIDES[1])
         self.window = Window.around(box, MARGIN, math.inf, image.shape, finest=side / self.side)
@@ -42,15 +44,22 @@ class Patch:
         self.boxed = self.depth > 0
 
         picture = window_image(image, self.window, denoise)
-        lab = cv2.cvtColor(picture, cv2.COLOR_RGB2LAB) * np.array([1, _CHROMA, _CHROMA], np.float32)
+        lab = cv2.cvtColor(picture, cv2.COLOR_RGB2LAB) * np.array([1, options.chroma, options.chroma], np.float32)
         self.colour = _standardised(lab)
-        self.motion = self.colour[..., :0] if following is None else self._own_motion(image, following, denoise)
+        self.motion = self.colour[..., :0]
+        if options.motion and following is not None:
+            self.motion = self._own_motion(image, following, denoise)
         self.features = np.dstack((self.colour, _TEXTURE * _roughness(lab[..., 0]), _MOTION * self.motion))
 
     @cached_property
     def barrier(self) -> np.ndarray:
         """How hard each pixel is to reach from the background: 0 there, and 1 on average in the box."""
-        distance = barrier_distance(cv2.medianBlur(self.colour, 3), self.background)
+        colour = cv2.medianBlur(self.colour, 3)
+        if self._attached and len(sides := self._open_sides()) >= 3:
+            # One side may be the object's own continuation, so the background is what two sides reach.
+            distance = np.sort([barrier_distance(colour, side) for side in sides], axis=0)[1]
+        else:
+            distance = barrier_distance(colour, self.background)
         return distance / (distance[self.boxed].mean() + 1e-3)
 
     @cached_property
@@ -68,6 +77,13 @@ class Patch:
         if room.sum() < 3:
             beyond[[0, -1]] = beyond[:, [0, -1]] = True
         return beyond
+
+    def _open_sides(self) -> list[np.ndarray]:
+        """The background beside each side of the box that has any. The corners belong to none."""
+        u, v = self.u, self.v
+        across, down = (u > 0) & (u < 1), (v > 0) & (v < 1)
+        sides = ((u < 0) & down, (u > 1) & down, (v < 0) & across, (v > 1) & across)
+        return [seeds for side in sides if (seeds := side & self.background).any()]
 
     def smooth(self, values: np.ndarray) -> np.ndarray:
         """Average within regions, but not across edges of colour or motion."""

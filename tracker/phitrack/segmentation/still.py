@@ -68,7 +68,7 @@ def segment(
     if following is not None and (following := eight_bit(following, levels)).shape[:2] != image.shape[:2]:
         raise InputError("the following frame is not the size of the image")
     box = _within(box, image.shape)
-    patch = Patch(image, box, following, settings.window.denoise)
+    patch = Patch(image, box, settings, following)
     window = Window.around(box, MARGIN, settings.segment.size**2, image.shape, min(patch.window.step, 1))
     view = View(image, window, window_image(image, window, settings.window.denoise), _box_level(box, window))
     begin = _from_search if settings.segment.start == "search" else _from_box

@@ -47,3 +47,9 @@ class SegmentSettings(Section):
     """The weight of the search's estimate, as a further data term."""
     size: int = Field(default=220, ge=24, le=2048)
     """The contour is solved on about size × size pixels."""
+    chroma: float = Field(default=2.0, ge=0, le=100)
+    """How much more hue counts than lightness in the search. Shading changes lightness far more."""
+    attached: bool = False
+    """The object may go on beyond one side of the box, as a hand does into its arm."""
+    motion: bool = True
+    """In video, take what moves in its own way for the object. Off where its shadow moves with it."""
