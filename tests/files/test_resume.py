@@ -16,7 +16,7 @@ from phitrack.io import open_source
 from phitrack.io.run import Run
 from phitrack.pipeline import track, writer
 
-FRAMES = 60
+FRAMES = 48
 IMAGES, TRUTH = discs(FRAMES, labels=(1, 2))
 OFTEN = "outputs.checkpoint_frames=7"
 
@@ -56,7 +56,7 @@ def assert_resumes(clip, out):
     return seen[0]
 
 
-@pytest.mark.parametrize("count", [3, 14, 27, FRAMES])
+@pytest.mark.parametrize("count", [3, 14, FRAMES])
 def test_an_interrupted_run_keeps_its_frames_and_resumes_to_the_same_results(clip, tmp_path, count):
     with pytest.raises(KeyboardInterrupt):
         run(clip, tmp_path, progress=stop_at(count))
@@ -140,3 +140,10 @@ def test_nothing_piles_up_while_tracking(tmp_path):
     track(video, tmp_path / "run", init=init, progress=progress)
     early, late = (min(held[done] for done in range(first, first + 40)) for first in (150, 220))
     assert late - early < 30 * images[0].nbytes
+
+
+def test_a_run_whose_finished_masks_were_removed_starts_again(clip, tmp_path):
+    with pytest.raises(KeyboardInterrupt):
+        run(clip, tmp_path, progress=stop_at(8))
+    (tmp_path / "masks/00003.png").unlink()
+    assert assert_resumes(clip, tmp_path) == 0

@@ -210,6 +210,9 @@ def test_force_never_replaces_masks_that_are_not_a_runs(clip, tmp_path):
     save(tmp_path / "masks/00000.png", TRUTH[0])
     with pytest.raises(InputError, match="not from an earlier run"):
         track(clip / "clip.mp4", tmp_path, init=clip / "first.png", force=True)
+    (tmp_path / "run.json").write_text('{"format": "another tool"}')
+    with pytest.raises(InputError, match="not the record of a phitrack run"):
+        track(clip / "clip.mp4", tmp_path, init=clip / "first.png", force=True)
 
 
 def test_two_runs_cannot_share_a_folder(clip, tmp_path):

@@ -24,6 +24,10 @@ def is_run(folder: Path) -> bool:
     return (folder / RECORD).is_file()
 
 
+def mask_path(folder: Path, frame: int) -> Path:
+    return folder / MASKS / f"{frame:05}.png"
+
+
 class Run:
     """What `track` or a live recording wrote. `record` is its `run.json`."""
 
@@ -34,7 +38,9 @@ class Run:
             raise InputError(f"{folder}: not a run: there is no {RECORD} in it")
         try:
             self.record: dict[str, Any] = json.loads(path.read_bytes())
-            if self.record["format"] == FORMAT and self.record["format_version"] > FORMAT_VERSION:
+            if self.record["format"] != FORMAT:
+                raise ValueError(self.record["format"])
+            if self.record["format_version"] > FORMAT_VERSION:
                 raise InputError(f"{path}: a run of format {self.record['format_version']} needs a newer phitrack")
             self.complete: bool = self.record["complete"]
             self.shape: tuple[int, int] = (self.record["height"], self.record["width"])

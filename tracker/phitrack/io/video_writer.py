@@ -1,6 +1,7 @@
 """H.264 files that a browser plays, with each frame at its own time."""
 
 import heapq
+import logging
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from fractions import Fraction
@@ -81,6 +82,16 @@ class VideoWriter:
 
 def join_videos(parts: Sequence[tuple[Path, float]], path: Path, sound: Sound | None = None) -> None:
     """Copy a `VideoWriter`'s files, each with the time of its first frame, into one that seeks and streams well."""
+    try:
+        _join(parts, path, sound)
+    except ValueError as error:  # What FFmpeg's complaints about a stream, unlike those about the disk, derive from.
+        if sound is None:
+            raise
+        logging.getLogger("phitrack").warning(f"{sound.path}: its sound cannot be carried over ({error})")
+        _join(parts, path, None)
+
+
+def _join(parts: Sequence[tuple[Path, float]], path: Path, sound: Sound | None) -> None:
     with ExitStack() as files:
         options = {"movflags": "faststart"}
         joined = files.enter_context(av.open(f"file:{path.absolute()}", "w", "mp4", container_options=options))

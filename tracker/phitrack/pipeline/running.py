@@ -1,6 +1,7 @@
 """`phitrack track`: check everything, then stream the frames through the tracker to the writer."""
 
 import errno
+import shutil
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from fractions import Fraction
@@ -58,16 +59,17 @@ def run_job(job: TrackJob, *, force: bool = False, resume: bool = False, progres
     identity = job.identity()
     with locked(job.out):
         checkpoint = None
-        if is_run(job.out) and (resume or not force):
+        if is_run(job.out):
             earlier = Run(job.out)
             difference = _difference(earlier, job, identity)
             if resume and not difference:
                 if earlier.complete:
+                    shutil.rmtree(job.out / layout.UNFINISHED, ignore_errors=True)  # Left by a kill at the very end.
                     return earlier
-                checkpoint, force = Checkpoint.load(job.out / layout.UNFINISHED), True
+                checkpoint, force = _checkpoint_of(earlier, job), True
             elif resume and not force:
                 raise InputError(f"{job.out}: cannot be resumed, as {difference}; --force starts it again")
-            elif not (earlier.complete or difference):
+            elif not (force or earlier.complete or difference):
                 raise InputError(
                     f"{job.out}: holds an unfinished run; add --resume to finish it, or --force to redo it"
                 )
@@ -112,6 +114,17 @@ def _stream(
                 if done % job.settings.outputs.checkpoint_frames == 0:
                     writer.checkpoint(tracker.state())
                 progress(done, len(frames))
+
+
+def _checkpoint_of(run: Run, job: TrackJob) -> Checkpoint | None:
+    """The last checkpoint, unless files from before it have been removed: then the run starts again."""
+    if checkpoint := Checkpoint.load(run.folder / layout.UNFINISHED):
+        frames = range(job.start, job.start + checkpoint.frames * job.settings.outputs.masks)
+        masks = (layout.mask_path(run.folder, frame) for frame in frames)
+        pieces = (run.folder / layout.UNFINISHED / name for name, _ in checkpoint.overlays)
+        if all(path.is_file() for path in chain(masks, pieces)):
+            return checkpoint
+    return None
 
 
 def _sound(source: Source, frames: range) -> Sound | None:

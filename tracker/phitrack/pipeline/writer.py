@@ -125,7 +125,7 @@ class RunWriter:
 
     def _write(self, frame: ClipFrame, results: dict[int, Result]) -> None:
         if self._wanted.masks:
-            with replacing(self.out / layout.MASKS / f"{frame.index:05}.png") as draft:
+            with replacing(layout.mask_path(self.out, frame.index)) as draft:
                 write_labels(draft, label_map(results, self._shape))
         if self._wanted.overlay:
             outlines = {label: result.outline for label, result in results.items()}
