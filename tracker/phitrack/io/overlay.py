@@ -42,7 +42,7 @@ def draw_overlay(image: np.ndarray, outlines: Mapping[int, Outline], projections
     for projection in projections:
         draw_contours(canvas, projection.contours(), PROJECTION, thickness)
     for label, outline in outlines.items():
-        small = max(outline.box[2:]) < 40 * thickness
+        small = max(outline.box[2:]) < 120 * thickness
         draw_contours(canvas, outline.contours(), colour_of(label), thickness + (not small))
         if len(outlines) > 1 and not outline.is_empty:
             x, y, width, _ = outline.box
