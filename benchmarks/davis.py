@@ -32,8 +32,12 @@ from phitrack.settings import Settings, load_settings
 from phitrack.tracking import Tracker, warm_up
 
 ABLATIONS = {
-    "default": ["motion.flow=false", "motion.kalman=false", "region.weight=0", "region.local=0", "prior.recent=0"],
-    "accurate": ["features.patches=0", "region.weight=0 region.local=0"],
+    "default": [
+        *("region.local=0", "region.motion=0", "region.weight=0", "region.anchor=0", "region.density=gaussian"),
+        *("motion.flow=false", "motion.kalman=false", "prior.leash=0", "solver.edge=0", "window.refine=false"),
+        "loss.enabled=false",
+    ],
+    "accurate": ["features.weight=0", "features.patches=0", "region.weight=0 region.local=0 region.motion=0"],
 }
 PEER_MARGIN = 0.25
 

@@ -16,7 +16,3 @@ class FeatureSettings(Section):
     """DINOv2 sees the window as about this many patches a side. 0 leaves it out."""
     pixels: int = Field(256, ge=64, le=1024)
     """ResNet sees the window as about this many pixels a side."""
-    rate: float = Field(0.0, ge=0, le=1)
-    """How much of the classifier's recent examples each frame replaces."""
-    anchor: float = Field(0.85, ge=0, le=1)
-    """The share of the examples that stays with the keyframes."""
