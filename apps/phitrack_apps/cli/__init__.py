@@ -1,5 +1,7 @@
 """The `phitrack` command. Each module here imports the library inside its command, so `--help` is instant."""
 
+import atexit
+import gc
 import importlib
 import pkgutil
 import sys
@@ -22,6 +24,9 @@ for _module in pkgutil.iter_modules(__path__):
 
 
 def main() -> None:
+    # Imports make many objects and no garbage; collecting them, then and at exit, costs half a second.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     try:
         app()
     except InputError as error:

@@ -10,6 +10,8 @@ from phitrack.geometry import Window
 from phitrack.motion.affine import fit_affine
 from phitrack.settings.tracking import MotionSettings
 
+_NOTICEABLE = 0.015
+"""A smaller change of exposure is more likely the flow's error, and the densities can follow it anyway."""
 _CONSISTENT = 12
 CLEARANCE = 8.0
 """Beyond this distance from the contour, in grid pixels, flow and colours are the background's alone."""
@@ -50,7 +52,8 @@ class Flow:
         usable = (np.minimum(now, before) > 15) & (np.maximum(now, before) < 0.92 * white)
         ratios = np.sort(now[usable] / before[usable])
         quarter = len(ratios) // 4
-        return float(ratios[quarter:-quarter].mean()) if quarter > 10 else 1.0
+        ratio = float(ratios[quarter:-quarter].mean()) if quarter > 10 else 1.0
+        return ratio if abs(ratio - 1) > _NOTICEABLE else 1.0
 
     @cached_property
     def consistent(self) -> np.ndarray:

@@ -20,7 +20,9 @@ _HANDICAP = 1.5
 def compact(outline: Outline) -> Outline:
     """The outline at about the model's resolution, with the margin that registration needs."""
     window = Window.around(outline.box, 0.2, _COMPACT_PIXELS, finest=0)
-    return Outline(window, outline.on(window))
+    level = outline.level_on(window)
+    # Specks that fall between the grid's points are thickened until they show.
+    return Outline(window, redistance(level + max(0.5 - level.max(), 0)))
 
 
 @dataclass(frozen=True)

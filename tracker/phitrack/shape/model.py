@@ -60,7 +60,7 @@ class ShapeModel:
         if modes is not None and not 0 <= modes <= MAX_MODES:
             raise InputError(f"modes {modes}: expected 0 to {MAX_MODES}")
         shapes = [compact(outline) for outline in map(Outline.of, masks) if not outline.is_empty]
-        if not (shapes := [shape for shape in shapes if not shape.is_empty]):
+        if not shapes:
             raise InputError("a shape model needs at least one mask with an object in it")
         poses = align(shapes, alignment, mirror)
         grid, aligned = on_common_grid(shapes, poses)

@@ -44,9 +44,13 @@ class Samples:
         """Weighted by δ_ε(φ), or by H(φ) for the interior (Zhao et al., equation 18), and by `trust`."""
         stride = max(round(_SPACING * scale / window.step), 1)
         sparse = phi[::stride, ::stride] * np.float32(window.step)
-        rows, columns = np.nonzero(sparse > -_SPACING * scale if interior else np.abs(sparse) < BAND * scale)
+        chosen = sparse > -_SPACING * scale if interior else np.abs(sparse) < BAND * scale
+        # A few points beyond the band keep the model from growing parts where nothing looks.
+        chosen[::3, ::3] |= not interior
+        rows, columns = np.nonzero(chosen)
         distances = sparse[rows, columns].astype(float)
-        weights = np.ones(len(rows)) if interior else 1 / (1 + (distances * (3 / (BAND * scale))) ** 2)
+        reach = np.abs(distances) / (BAND * scale)
+        weights = np.ones(len(rows)) if interior else np.where(reach < 1, 1 / (1 + (3 * reach) ** 2), 0.5)
         if trust is not None:
             weights *= trust[rows * stride, columns * stride]
         area = (stride * window.step / scale) ** 2

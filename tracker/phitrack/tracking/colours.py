@@ -3,11 +3,12 @@
 import cv2
 import numpy as np
 
-_STEPS = np.arange(256)
-_CHROMA = np.digitize(_STEPS - 128, (-36, -20, -10, -3, 4, 11, 21, 37))
-_TABLE = np.dstack((_STEPS * 8 // 256 * 81, _CHROMA * 9, _CHROMA)).astype(np.uint16)
+_BRIGHTNESSES, _HUES = 16, 9 * 9
+_VALUES = np.arange(256)
+_CHROMA = np.digitize(_VALUES - 128, (-36, -20, -10, -3, 4, 11, 21, 37))
+_TABLE = np.dstack((_VALUES * _BRIGHTNESSES // 256 * _HUES, _CHROMA * 9, _CHROMA)).astype(np.uint16)
 _SUM = np.ones((1, 3))
-_COUNT = 8 * 81
+_SHADE = cv2.GaussianBlur(np.eye(_BRIGHTNESSES, dtype=np.float32), (1, 9), 1.6, borderType=cv2.BORDER_REFLECT)
 
 
 def colour_codes(image: np.ndarray) -> np.ndarray:
@@ -15,9 +16,13 @@ def colour_codes(image: np.ndarray) -> np.ndarray:
 
 
 def shares(codes: np.ndarray) -> np.ndarray:
-    """The share of each colour among these pixels, blurred over brightness so that a shadow changes little."""
-    counts = np.bincount(codes.ravel(), minlength=_COUNT).astype(np.float32) / max(codes.size, 1)
-    return cv2.GaussianBlur(counts.reshape(8, 81), (1, 3), 0.6, borderType=cv2.BORDER_REPLICATE).ravel()
+    """The share of each colour among these pixels."""
+    return np.bincount(codes.ravel(), minlength=_BRIGHTNESSES * _HUES).astype(np.float32) / max(codes.size, 1)
+
+
+def in_any_light(colours: np.ndarray) -> np.ndarray:
+    """Shares blurred over brightness, so that a shadow changes them little."""
+    return (_SHADE @ colours.reshape(_BRIGHTNESSES, _HUES)).ravel()
 
 
 def likeness(first: np.ndarray, second: np.ndarray) -> float:

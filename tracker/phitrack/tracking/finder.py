@@ -9,7 +9,7 @@ import numpy as np
 from phitrack.geometry import Box, Outline, Pose, Window
 from phitrack.terms import View
 from phitrack.terms.images import exposed, window_image
-from phitrack.tracking.colours import colour_codes, likeness, shares
+from phitrack.tracking.colours import colour_codes, in_any_light, likeness, shares
 from phitrack.tracking.verdict import Likeness
 
 _SEARCH_PIXELS = 320**2
@@ -67,7 +67,7 @@ class Finder:
     def _belief(self, codes: np.ndarray) -> np.ndarray:
         """The chance that each pixel is the object's, against the colours of these pixels as a whole."""
         wanted = (self.memory["keyframe"] + self.memory["recent"]) / 2
-        return (wanted / (wanted + shares(codes) + 1e-4))[codes]
+        return (wanted / (wanted + in_any_light(shares(codes)) + 5e-5))[codes]
 
     def _best(self, frame: np.ndarray, area: Box | None, gain: float, taken: Sequence[Outline]) -> tuple[Box, float]:
         """The box in an area, or in the whole frame, whose colours are most the object's; and their likeness."""
@@ -83,7 +83,7 @@ class Finder:
         column, row = cv2.minMaxLoc(cv2.blur(response, (columns // 2 + 1, rows // 2 + 1)))[3]
         place = np.s_[max(row - rows, 0) : row + rows + 1, max(column - columns, 0) : column + columns + 1]
         x, y = window.to_image(np.array([column, row])).tolist()
-        colours = shares(codes[place][belief[place] > 0.5])
+        colours = in_any_light(shares(codes[place][belief[place] > 0.5]))
         return (x - width / 2, y - height / 2, width, height), self.compare(colours).to_object
 
 
@@ -91,4 +91,4 @@ def colours_of(view: View) -> tuple[np.ndarray, np.ndarray]:
     """Inside and outside the contour."""
     codes, inside = colour_codes(view.image).ravel(), (view.phi > 0).ravel()
     stride = 5 if codes.size > 10_000 else 1
-    return shares(codes[inside][::stride]), shares(codes[::stride][~inside[::stride]])
+    return in_any_light(shares(codes[inside][::stride])), shares(codes[::stride][~inside[::stride]])

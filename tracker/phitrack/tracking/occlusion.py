@@ -13,13 +13,10 @@ from phitrack.tracking.claim import Claim
 from phitrack.tracking.colours import colour_codes, shares
 from phitrack.tracking.track import Track
 
-# In model pixels.
-_DEEP, _THICK, _SEED_AREA = 2.0, 1.0, 4.0
-_LATELY = 0.6
-_SURROUNDINGS = 2.0
-_ALIKE = 0.5
-_INERTIA = 100.0
-_RENEWAL = 0.3
+_DEEP, _THICK, _SEED_AREA = 1.5, 0.5, 4.0
+"""What makes a gap count, in model pixels: its depth in the outline, its half-width and its area."""
+_LEAST_HIDDEN = 0.06
+"""A smaller share is as likely to be a limb that has moved."""
 
 
 def complete(
@@ -34,11 +31,13 @@ def complete(
     if view.flow and (search or cover is not None):
         # `presence` remembers what an occluder has crept over too slowly to leave a gap in any one frame.
         carried = view.window.sample(track.whole, view.flow.of_object)
-        expected = np.maximum(carried, redistance(view.presence - _LATELY))
+        expected = np.maximum(carried, redistance(view.presence - 0.6))
         if search and (found := _find_cover(view, expected, claim.prior, surroundings)) is not None:
             cover = found if cover is None else cover | found
         if cover is not None:
-            return *_fill(view, expected, cover, claim.prior, settings), cover
+            whole, prior = _fill(view, expected, cover, claim.prior, settings)
+            if claim.covered is not None or claim.seen.area < (1 - _LEAST_HIDDEN) * whole.area:
+                return whole, prior, cover
     return claim.seen, claim.solution.prior or claim.prior.refitted(view.window, view.phi, settings, steps=1), None
 
 
@@ -56,10 +55,10 @@ def _find_cover(view: View, expected: np.ndarray, prior: Prior, surroundings: np
     if (size := np.count_nonzero(seed)) <= _SEED_AREA * unit**2:
         return None
     codes = colour_codes(view.image)
-    occluder, others = shares(codes[seed]), shares(codes[view.phi > 0]) + _SURROUNDINGS * surroundings
-    alike = cv2.blur((occluder / (occluder + others + 0.01))[codes], (3, 3)) > 0.5
+    occluder, others = shares(codes[seed]), shares(codes[view.phi > 0]) + 3 * surroundings
+    alike = cv2.blur((occluder / (occluder + others + 0.005))[codes], (3, 3)) > 0.5
     seed &= alike
-    if np.count_nonzero(seed) < _ALIKE * size:
+    if np.count_nonzero(seed) < size / 2:
         return None
     count, parts = cv2.connectedComponents((alike & (view.phi < 1)).view(np.uint8), connectivity=4)
     joined = np.bincount(parts[seed], minlength=count) > 0
@@ -76,6 +75,10 @@ def _fill(
     # Near an occluder, φ is the distance to the occluder's edge, which says nothing about the shape.
     clearance = cv2.distanceTransform((~cover).view(np.uint8), cv2.DIST_L2, 3)
     trust = (clearance > np.abs(view.phi) + 0.5).astype(np.float32)
-    prior = replace(prior, trust=trust, inertia=_INERTIA).refitted(view.window, view.phi, settings)
-    guess = expected + _RENEWAL * prior.weight * (prior.level(view.window) - expected)
+    prior = replace(prior, trust=trust, inertia=100).refitted(view.window, view.phi, settings)
+    if len(scores := prior.model.scores) and np.mean(prior.weight) > 0.5:
+        # What cannot be seen drifts to the mean, whose limbs are stumps. A training shape has them whole.
+        nearest = scores[np.square(scores - prior.coefficients).sum(1).argmin()].astype(float)
+        prior = replace(prior, coefficients=nearest, inertia=300).refitted(view.window, view.phi, settings)
+    guess = expected + prior.weight**2 * (prior.level(view.window) - expected)
     return Outline(view.window, redistance(np.where(cover, np.maximum(guess, view.phi), view.phi))), prior
