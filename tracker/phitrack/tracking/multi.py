@@ -1,7 +1,11 @@
 """Several objects in one pass."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from typing import TypeVar
 
+import cv2
 import numpy as np
 
 from phitrack.geometry import Outline
@@ -12,6 +16,14 @@ from phitrack.tracking.claim import Claim
 from phitrack.tracking.inputs import Start, region_of
 from phitrack.tracking.result import Result
 from phitrack.tracking.tracker import Tracker
+
+T = TypeVar("T")
+_THREADED_SIZE = 100
+
+
+@cache
+def _workers() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(min(cv2.getNumberOfCPUs(), 4), "phitrack-object")
 
 
 class MultiTracker:
@@ -35,9 +47,10 @@ class MultiTracker:
             self._present[label] = present
         given = [result.visible for result in results.values()]
         moving = sorted(label for label, present in self._present.items() if present and label not in results)
-        claims = {label: self.trackers[label].claim(frame, time) for label in moving if not self.trackers[label].lost}
-        for label, claim in claims.items():
-            results[label] = self.trackers[label].settle(claim.against(_rivals(claim, claims.values(), given)))
+        held = [label for label in moving if not self.trackers[label].lost]
+        claims = self._each(held, lambda label: self.trackers[label].claim(frame, time))
+        shared = {label: claim.against(_rivals(claim, claims.values(), given)) for label, claim in claims.items()}
+        results |= self._each(held, lambda label: self.trackers[label].settle(shared[label]))
         # The lost search last, and only where no other object is.
         for label in (label for label in moving if label not in claims):
             taken = [result.visible for result in results.values() if not result.visible.is_empty]
@@ -72,6 +85,11 @@ class MultiTracker:
         self._memory = {key: state[key] for key in state if key == "levels"}
         for number, part in parts.items():
             self._tracker(number).restore(part)
+
+    def _each(self, labels: list[int], work: Callable[[int], T]) -> dict[int, T]:
+        """On all cores, unless the windows are so small that threads would only wait for the interpreter."""
+        threaded = len(labels) > 1 and self.settings.window.size >= _THREADED_SIZE
+        return dict(zip(labels, (_workers().map if threaded else map)(work, labels), strict=True))
 
     def _tracker(self, label: int) -> Tracker:
         if label not in self.trackers:

@@ -31,7 +31,9 @@ def complete(
     if view.flow and (search or cover is not None):
         # `presence` remembers what an occluder has crept over too slowly to leave a gap in any one frame.
         carried = view.window.sample(track.whole, view.flow.of_object)
-        expected = np.maximum(carried, redistance(view.presence - 0.6))
+        missing = ((carried > 0) | (view.presence > 0.6)) & (view.phi < 0)
+        search = search and np.count_nonzero(missing) * view.window.step**2 > _LEAST_HIDDEN / 2 * claim.seen.area
+        expected = np.maximum(carried, redistance(view.presence - 0.6)) if search or cover is not None else carried
         if search and (found := _find_cover(view, expected, claim.prior, surroundings)) is not None:
             cover = found if cover is None else cover | found
         if cover is not None:
