@@ -67,15 +67,13 @@ def farthest(project: Project) -> int:
 def annotator_needs(
     source: Path, truth: list[np.ndarray], choose: Callable[[Project], int], config: str, target: float
 ) -> int:
-    scores, frame = np.zeros(len(truth)), 0
+    frame = 0
     with tempfile.TemporaryDirectory() as folder, Project.create(Path(folder, "p"), source, config) as project:
         project.add_object()
         while True:
             project.set_keyframe(1, frame, truth[frame])
-            changed = [frame, *np.flatnonzero(project.timeline(1).stale | np.isnan(project.timeline(1).area))]
             project.track()
-            scores[changed] = [jaccard(project.mask(1, each), truth[each]) for each in changed]
-            if scores.mean() >= target:
+            if np.mean([jaccard(project.mask(1, each), mask) for each, mask in enumerate(truth)]) >= target:
                 return len(project.keyframes(1))
             frame = choose(project)
 
@@ -89,6 +87,7 @@ def main() -> None:
     args = parser.parse_args()
     if args.data is None:
         parser.error("name the folder of clips with --data")
+    cv2.setNumThreads(1)
     policies = {"suggested frame": suggested} | ({"farthest frame": farthest} if args.unguided else {})
     print("| Clip | Frames | Interpolation |", " | ".join(f"phitrack, {name}" for name in policies), "|")
     print("|---|---:|---:|" + "---:|" * len(policies))

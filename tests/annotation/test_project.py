@@ -183,6 +183,14 @@ def test_the_suggestion_is_where_the_object_was_lost(clip, truth):
         assert project.suggest() in ((1, 9), (1, 10))
 
 
+def test_frames_that_are_only_presumed_empty_are_suggested_until_marked_absent(project, truth):
+    project.set_keyframe(project.add_object(), 0, truth[1][0])
+    project.set_keyframe(1, 1, np.zeros(project.shape))
+    assert project.suggest()[1] > 7
+    project.mark_absent(1, 2, 15)
+    assert project.suggest() is None
+
+
 def bytes_of_blank(shape):
     return cv2.imencode(".png", np.full((*shape, 3), 90, np.uint8))[1].tobytes()
 

@@ -152,7 +152,11 @@ class Project(Propagation):
 
     def suggest(self, id: int | None = None) -> tuple[int, int] | None:
         """The object and the frame most in need of a correction, among those that are tracked."""
-        gains = {each: benefit(self.timeline(each)) for each in self.objects if id in (None, each)}
+        gains = {}
+        for each in self.objects if id is None else [id]:
+            decided = self._marked_absent(each)
+            decided[self.keyframes(each)] = True
+            gains[each] = benefit(self.timeline(each), decided)
         best = max(gains, key=lambda each: gains[each].max(), default=None)
         return (best, int(gains[best].argmax())) if best is not None and gains[best].any() else None
 
