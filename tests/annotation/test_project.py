@@ -1,4 +1,5 @@
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import cv2
@@ -219,3 +220,39 @@ def test_a_bad_edit_is_refused_and_changes_nothing(project, edit, message):
     with pytest.raises(InputError, match=message):
         edit(project)
     assert (project.next_undo, project.objects[1].name) == ("Add object", "two lines")
+
+
+def test_random_edits_beside_a_tracking_thread_end_up_to_date(project, truth):
+    rng, editing = np.random.default_rng(0), threading.Event()
+
+    def keep_tracking():
+        while not editing.wait(0.001):
+            project.track()
+
+    edits = [
+        lambda id, a, b: project.set_keyframe(id, a, truth[id][a]),
+        lambda id, a, b: project.set_keyframe(id, a, truth[id][a] & (b > 4)),
+        lambda id, a, b: project.remove_keyframe(id, a),
+        lambda id, a, b: project.mark_absent(id, a, min(a + 2, 15)),
+        lambda id, a, b: project.mark_present(id, a, b),
+        lambda id, a, b: project.undo(),
+        lambda id, a, b: project.redo(),
+    ]
+    with ThreadPoolExecutor() as pool:
+        tracking = pool.submit(keep_tracking)
+        try:
+            for id in rng.integers(1, 3, 80).tolist():
+                if id not in project.objects:
+                    project.add_object(id=id)
+                edits[rng.integers(len(edits))](id, *rng.integers(16, size=2).tolist())
+                time.sleep(rng.uniform(0, 0.01))
+        finally:
+            editing.set()
+    tracking.result()
+    project.track()
+    for id in (1, 2):
+        line = project.timeline(id)
+        assert not line.stale.any()
+        for frame, status in enumerate(line.status):
+            expected = truth[id][frame] & (status != Status.ABSENT)
+            assert jaccard(project.mask(id, frame), expected) > 0.8

@@ -25,6 +25,7 @@ from phitrack.io.exchange.documents import is_annotation_file
 from phitrack.io.exchange.exporting import Progress, format_name, replaceable
 from phitrack.io.exchange.patch import EMPTY, split
 from phitrack.io.run import RECORD, Run, is_run
+from phitrack.segmentation import segment
 from phitrack.settings import Config
 from phitrack.shape import ShapeModel
 
@@ -119,8 +120,6 @@ class Project(Propagation):
 
     def snap_box(self, id: int, frame: int, box: Sequence[float]) -> None:
         """Find the object in a loose box (x, y, width, height), and make that a keyframe."""
-        from phitrack.segmentation import segment
-
         image = self.source[self._frame(frame)].image
         following = self.source[frame + 1].image if frame + 1 < self.count and not self.phases else None
         mask = segment(image, box, self.prior, self.settings, following=following).mask
@@ -177,31 +176,18 @@ class Project(Propagation):
         stale, done = sum(int(self._stale(id).sum()) for id in self.objects), count(1)
         self.track(on_frame=lambda id, frame: progress and progress(next(done), stale + self.count))
         with self.open_source() as source:
-            everything = range(self.count)
-            annotations = Annotations(
-                runs.clip_name(self.source_path),
-                self.shape,
-                everything,
-                self.count,
-                self.objects,
-                self._instances,
-                source,
-            )
+            name, everything = runs.clip_name(self.source_path), range(self.count)
+            annotations = Annotations(name, self.shape, everything, self.count, self.objects, self._instances, source)
             report = progress and (lambda done, total: progress(stale + done, stale + total))
             return export(annotations.part(frames), format, out, force, images, report)
 
     def _adopt(self, run: Run) -> None:
         """A run's keyframes become the person's, and its other masks results that are up to date."""
         verdicts = runs.verdicts(run)
-        status = {key: verdict.status for key, verdict in verdicts.items()}
         for id in run.labels:
             self.add_object(id=id)
-        for frame in range(run.start, run.stop):
-            for id in run.labels:
-                here, last = status.get((frame, id)), status.get((frame - 1, id))
-                edge = here == "absent" and not last == status.get((frame + 1, id), here) == "absent"
-                if here == "keyframe" or edge or (not status and frame == run.start):
-                    self.set_keyframe(id, frame, run.masks[frame] == id)
+            for frame in runs.keyframes_of(run, verdicts, id):
+                self.set_keyframe(id, frame, run.masks[frame] == id)
         for frame in range(run.start, run.stop):
             patches = split(run.masks[frame])
             for id in run.labels:

@@ -85,14 +85,19 @@ class Propagation(Tracks):
             return Job(bases, *sides[leader], starts[leader], int(last))
 
     def _work(self, job: Job, source: Source, cancel: Event) -> Iterator[tuple[int, int]]:
-        def overtaken() -> bool:
-            return not any(basis in self._dependencies(id).basis for id, basis in job.bases.items())
-
-        stop = _Interruption(lambda: cancel.is_set() or self._current(("overtaken", *job.bases.items()), overtaken))
+        stop = _Interruption(lambda: cancel.is_set() or not self._still_wanted(job))
         for frame, results in self._follow(job, source, stop):
             for id, result in results.items():
                 if self._keep(id, frame, job.bases[id], result):
                     yield id, frame
+
+    def _still_wanted(self, job: Job) -> list[int]:
+        """The job's objects whose keyframes and settings no edit has changed since it was planned."""
+
+        def derive() -> list[int]:
+            return [id for id, basis in job.bases.items() if basis in self._dependencies(id).basis]
+
+        return self._current(("wanted", *job.bases.items()), derive)
 
     def _keep(self, id: int, frame: int, basis: int, result: Result) -> bool:
         """Store a result, unless an edit has overtaken it or the frame has one from the same keyframes."""
@@ -106,6 +111,8 @@ class Propagation(Tracks):
 
     def _follow(self, job: Job, source: Source, stop: Event) -> Iterator[tuple[int, dict[int, Result]]]:
         with self._database.lock:
+            if self._still_wanted(job) != list(job.bases):
+                return
             ends = [frame for frame in (job.before, job.after) if frame != NONE]
             keyframes = {id: self._keyframes_near(id, ends) for id in job.bases}
             frames = min(job.first, *ends), max(job.last, *ends) + 1

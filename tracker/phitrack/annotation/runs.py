@@ -52,6 +52,17 @@ def verdicts(run: Run) -> dict[tuple[int, int], Verdict]:
     return {(row.frame, row.label): Verdict(row.status, row.confidence, row.hidden) for row in run.rows()}
 
 
+def keyframes_of(run: Run, known: dict[tuple[int, int], Verdict], id: int) -> list[int]:
+    """Where the object was given, and where it begins or ceases to be absent. Without a table: the first frame."""
+    if not known:
+        return [run.start]
+    status = [known.get((frame, id), Verdict("absent")).status for frame in range(run.start, run.stop)]
+    threes = enumerate(zip(["", *status], status, [*status[1:], "absent"], strict=False), run.start)
+    return [
+        at for at, (last, here, next) in threes if here == "keyframe" or (here == "absent" and {last, next} != {here})
+    ]
+
+
 def run_annotations(run: Run, source: Source | None) -> Annotations:
     known = verdicts(run)
 

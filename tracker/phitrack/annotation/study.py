@@ -164,14 +164,14 @@ class StudyProject(Project):
         level = job.before // self.phases
         for id in job.bases:
             with self._database.lock:
+                if stop.is_set() or id not in self._still_wanted(job):
+                    continue
                 frames = set(range(job.before, job.before + self.phases)) & set(self.keyframes(id))
                 frames -= set(np.flatnonzero(self._marked_absent(id)).tolist())
                 keyframes = {
                     at - job.before: Outline.from_mask(self.keyframe(id, at).patch.on(self.shape))
                     for at in sorted(frames)
                 }
-            if stop.is_set() or all(outline.is_empty for outline in keyframes.values()):
-                continue
             for frame, result in enumerate(self._track_slice(id, level, keyframes), job.before):
                 yield frame, {id: result}
 
