@@ -51,12 +51,6 @@ class Capture:
             shot, self._untaken = self.latest if self._untaken else None, False
         return shot
 
-    def following(self, shot: Shot, timeout: float) -> Shot:
-        """A picture later than `shot`, without taking it; `shot` itself if none comes in time."""
-        with self._changed:
-            self._changed.wait_for(lambda: self.latest is not shot, timeout)
-            return self.latest or shot
-
     def hold(self, held: bool) -> None:
         """Pause a file on its present frame. Cameras and streams cannot wait."""
         if held and self.feed.finite and not self._closed.is_set():

@@ -17,13 +17,13 @@ from phitrack.live.capture import Capture, Shot
 from phitrack.live.feeds import Feed
 from phitrack.live.lesson import LESSON_S, Lesson
 from phitrack.live.recording import Recording
+from phitrack.live.start import Start
 from phitrack.live.update import Update
 from phitrack.settings import Config, Settings, load_settings
 from phitrack.shape import ShapeModel
-from phitrack.tracking import MultiTracker, Tracker, warm_up
+from phitrack.tracking import MultiTracker, warm_up
 
 T = TypeVar("T")
-FOLLOWING_S = 0.5
 POLL_S = 0.1  # while no pictures come, requests are still served this often
 
 
@@ -57,7 +57,7 @@ class LiveSession:
         self._taught: dict[int, ShapeModel] = {}
         self._requests: SimpleQueue[Callable[[], object]] = SimpleQueue()
         self._helper = ThreadPoolExecutor(max_workers=2)
-        self._started: dict[int, tuple[Tracker, Shot]] = {}  # new trackers, and the picture that each has reached
+        self._starting: dict[int, Start] = {}
         self._recordings: list[Recording] = []  # also those that are still being completed
         self._stopped = False
 
@@ -103,15 +103,9 @@ class LiveSession:
             self.remove(label)
             raise InputError("there is no picture to draw on yet")
 
-        def start() -> tuple[Tracker, Shot]:
-            tracker = Tracker(self.model_of(label), self._multi.settings)
-            tracker.start(shot.image, box, shot.time)
-            # The first step is slow too, since it looks at the box again for what moves.
-            if (following := self.capture.following(shot, FOLLOWING_S)) is not shot:
-                tracker.step(following.image, following.time)
-            return tracker, following
-
-        self._off_thread(start, lambda done: self._adopt(label, done))
+        start = Start(self.model_of(label), self._multi.settings, shot, box)
+        self._starting[label] = start
+        self._off_thread(start.run, lambda done: self._check_start(label, start, done))
 
     def remove(self, label: int) -> None:
         self.labels = tuple(other for other in self.labels if other != label)
@@ -166,11 +160,13 @@ class LiveSession:
                 return
 
     def _track(self, shot: Shot) -> Update:
-        for label in [label for label, (_, reached) in self._started.items() if reached.index < shot.index]:
-            self._multi.adopt(label, self._started.pop(label)[0])
+        for label, start in list(self._starting.items()):
+            if tracker := start.offer(shot):
+                self._multi.adopt(label, tracker)
+                del self._starting[label]
         self._multi.settings = _switched(self._settings, self.prior, self.kalman)
-        for tracker in self._multi.trackers.values():
-            tracker.settings = self._multi.settings
+        for running in self._multi.trackers.values():
+            running.settings = self._multi.settings
         results = self._multi.step(shot.image, shot.time, self._boxes)
         self._boxes = {}
         if shot.index == 0:
@@ -203,15 +199,16 @@ class LiveSession:
         warm_up()
         self.ready = True
 
-    def _adopt(self, label: int, started: Future[tuple[Tracker, Shot]]) -> None:
-        if label in self.labels:
-            if started.exception() and label not in self._multi.trackers:
+    def _check_start(self, label: int, start: Start, done: Future[None]) -> None:
+        if done.exception() and self._starting.get(label) is start:
+            del self._starting[label]
+            if label not in self._multi.trackers:
                 self.remove(label)
-            self._started[label] = started.result()
+            done.result()
 
     def _forget(self, label: int) -> None:
         self._multi.remove(label)
-        self._started.pop(label, None)
+        self._starting.pop(label, None)
         if self.lesson and self.lesson.label == label:
             self.lesson = None
 
