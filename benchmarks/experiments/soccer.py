@@ -11,7 +11,7 @@ from phitrack.metrics import jaccard
 
 # The paper's method: a fixed weight for the prior, and none of phitrack's additions but, for GAC, the flow.
 PLAIN = (
-    "motion.flow=false region.local=0 region.motion=0 prior.leash=0 prior.adaptive=false prior.weight=0.6 "
+    "motion.flow=false region.local=0 region.motion=0 prior.leash=0 prior.adaptive=false prior.weight=0.15 "
     "loss.enabled=false window.refine=false solver.iterations=12 solver.step=20 solver.band=8"
 )
 GAC = (
@@ -34,6 +34,7 @@ def soccer(pictures: Path, data: Path | None) -> None:
         "GAR": (GAR, None, "corrupted"),
         "GAR + 0 modes": (GAR, static, "corrupted"),
         "GAR + 4 modes": (GAR, four, "corrupted"),
+        "default": ("", None, "corrupted"),
         "default + 4 modes": ("", four, "corrupted"),
     }
     windows = {n: _window(truth[n]) for n in SHOWN}
@@ -42,7 +43,7 @@ def soccer(pictures: Path, data: Path | None) -> None:
         results = {}
         for kind, images in clips.items():
             tracker = Tracker(model, load_settings("default", settings.split()))
-            results[kind] = [tracker.start(scene.images[0], truth[0]), *map(tracker.step, images[1:])]
+            results[kind] = [tracker.start(images[0], truth[0]), *map(tracker.step, images[1:])]
         overlaps = (
             np.mean([jaccard(a.mask, b) for a, b in zip(run[1:], truth[1:], strict=True)]) for run in results.values()
         )
@@ -54,8 +55,9 @@ def soccer(pictures: Path, data: Path | None) -> None:
 
 
 def _corrupted(shot: scenes.Shot, rng: np.random.Generator) -> np.ndarray:
-    """A bar of the grass's colour across the player, at a new height in each frame, and Gaussian noise."""
+    """Gaussian noise and, after the first frame, a bar of the grass's colour across the player, at a new height."""
     image = scenes.Still(shot.image, shot.whole()).covered(rng.uniform(0.2, 0.8), 0.12, (72, 134, 62)).image
+    image = image if shot.time else shot.image
     return (image + rng.normal(0, 20, image.shape)).clip(0, 255).astype(np.uint8)
 
 
