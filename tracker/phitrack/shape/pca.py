@@ -30,7 +30,7 @@ def principal_modes(fields: np.ndarray, mean: np.ndarray) -> tuple[np.ndarray, n
     reduced = (span.T @ weighted).astype(float)
     eigenvalues, vectors = np.linalg.eigh(reduced @ reduced.T)
     # Variation of a few hundredths of a pixel is rounding, not shape.
-    keep = np.flatnonzero(eigenvalues > max(0.2 * count, 1e-7 * eigenvalues[-1]))[::-1][:MAX_MODES]
+    keep = np.flatnonzero(eigenvalues > max(0.2 * count, 1e-7 * eigenvalues[-1]))[::-1][: min(MAX_MODES, count - 1)]
     scores = span @ vectors[:, keep].astype(np.float32) * np.float32(np.sqrt(count))
     scores *= np.where(scores[np.abs(scores).argmax(0), np.arange(len(keep))] < 0, -1, 1)
     modes = (scores.T @ centred / count).reshape(len(keep), *mean.shape)

@@ -89,7 +89,9 @@ def minimise(
         moved = cv2.countNonZero(((odds > 0) ^ (phi > 0)).view(np.uint8))
         done = iteration == solver.iterations or moved <= _SETTLED * np.count_nonzero(odds > 0)
         if solver.regularity and not done:
-            phi = regularise((odds * solver.step).clip(phi - solver.band, phi + solver.band), solver.regularity)
+            phi = regularise(
+                np.where(band, (odds * solver.step).clip(-solver.band, solver.band), phi), solver.regularity
+            )
         else:
             phi = redistance(odds)
         prior = prior and prior.refitted(window, phi, settings)

@@ -46,9 +46,9 @@ class Finder:
         for name, (value, rate) in seen.items():
             self.memory[name] = self.memory[name] + rate * (value - self.memory[name])
 
-    def compare(self, colours: np.ndarray) -> Likeness:
-        keyframe, recent, last = (likeness(colours, self.memory[name]) for name in ("keyframe", "recent", "last"))
-        return Likeness(max(keyframe, recent), last)
+    def compare(self, inside: np.ndarray, outside: np.ndarray) -> Likeness:
+        scene = likeness(in_any_light(outside), in_any_light(self.memory["surroundings"]))
+        return Likeness(self._likeness(inside), likeness(inside, self.memory["last"]), scene)
 
     def force(self, view: View) -> np.ndarray:
         """Log-odds for a place that a search suggests, where the data terms know nothing of the background yet."""
@@ -63,6 +63,9 @@ class Finder:
         box, score = self._best(frame, near, gain, taken)
         anywhere, best = self._best(frame, None, gain, taken)
         return anywhere if best > max(score, float(self.memory["lookalike"])) + _MARGIN else box
+
+    def _likeness(self, colours: np.ndarray) -> float:
+        return max(likeness(colours, self.memory["keyframe"]), likeness(colours, self.memory["recent"]))
 
     def _belief(self, codes: np.ndarray) -> np.ndarray:
         """The chance that each pixel is the object's, against the colours of these pixels as a whole."""
@@ -84,7 +87,7 @@ class Finder:
         place = np.s_[max(row - rows, 0) : row + rows + 1, max(column - columns, 0) : column + columns + 1]
         x, y = window.to_image(np.array([column, row])).tolist()
         colours = in_any_light(shares(codes[place][belief[place] > 0.5]))
-        return (x - width / 2, y - height / 2, width, height), self.compare(colours).to_object
+        return (x - width / 2, y - height / 2, width, height), self._likeness(colours)
 
 
 def colours_of(view: View) -> tuple[np.ndarray, np.ndarray]:

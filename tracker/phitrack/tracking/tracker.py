@@ -109,7 +109,7 @@ class Tracker:
         track, view, settings = self._track, claim.view, self.settings
         assert track
         inside, outside = colours_of(view)
-        likeness = self._finder.compare(inside)
+        likeness = self._finder.compare(inside, outside)
         if claim.seen.is_empty or (settings.loss.enabled and not is_object(track, claim.seen.area, likeness)):
             self._track = replace(track, missed=track.missed + 1)
             return Result.empty(view.frame.shape, "lost")

@@ -8,7 +8,8 @@ from phitrack.tracking.track import Track
 
 _KEEP_AREA, _FIND_AREA, _STEADY_AREA = 0.04, 0.15, 0.5
 """Shares of the usual area."""
-_KEEP, _FIND, _GRADUAL = 0.7, 0.8, 0.8
+_KEEP, _FIND, _GRADUAL = 0.7, 0.8, 0.7
+_SAME_SCENE, _FIND_ELSEWHERE = 0.4, 0.92
 
 
 class Likeness(NamedTuple):
@@ -16,13 +17,16 @@ class Likeness(NamedTuple):
 
     to_object: float
     to_last_frame: float
+    of_scene: float
+    """Of the colours round it to those that were round the object."""
 
 
 def is_object(track: Track, area: float, likeness: Likeness) -> bool:
-    """It takes more to find an object than to keep one, whose look may change as long as it does so gradually."""
+    """It takes more to find an object, above all in a new scene, than to keep one whose look changes gradually."""
     share = area / track.area
     if track.missed:
-        return likeness.to_object > _FIND and _FIND_AREA < share < 1 / _FIND_AREA
+        needed = _FIND if likeness.of_scene > _SAME_SCENE else _FIND_ELSEWHERE
+        return likeness.to_object > needed and _FIND_AREA < share < 1 / _FIND_AREA
     if likeness.to_object > _KEEP:
         return share > _KEEP_AREA
     return _STEADY_AREA < share < 1 / _STEADY_AREA and likeness.to_last_frame > _GRADUAL

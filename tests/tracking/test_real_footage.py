@@ -1,0 +1,42 @@
+"""Floors, a little under what is measured, so that a change which costs accuracy fails."""
+
+import numpy as np
+import pytest
+from scipy.stats import spearmanr
+
+from phitrack import Tracker, open_source
+from phitrack.io import read_masks
+from phitrack.metrics import jaccard
+
+
+@pytest.fixture(scope="module")
+def clips(data):
+    """For each frame of each clip: J, the confidence, whether the object is there, and whether it was reported."""
+    found = {}
+    for clip in sorted((data / "davis").iterdir()):
+        truth, tracker, rows = read_masks(clip / "masks"), Tracker(), []
+        with open_source(clip / "video.mp4") as source:
+            for frame in source.frames():
+                mask = truth[frame.index]
+                result = tracker.step(frame.image) if frame.index else tracker.start(frame.image, mask)
+                rows.append((jaccard(result.mask, mask), result.confidence, mask.any(), result.status != "lost"))
+        found[clip.name] = np.array(rows[1:-1])
+    return found
+
+
+def test_accuracy(clips):
+    assert np.mean([rows[:, 0].mean() for rows in clips.values()]) > 0.78
+
+
+def test_confidence_predicts_the_overlap(clips):
+    overlap, confidence, *_ = np.concatenate(list(clips.values())).T
+    assert spearmanr(confidence, overlap).statistic > 0.65
+
+
+def test_an_object_that_leaves_is_lost_and_found(clips):
+    if "bmx-bumps" not in clips:
+        pytest.skip("this data has no bmx-bumps")
+    overlap, _, there, reported = clips["bmx-bumps"].T
+    gone = np.flatnonzero(there == 0)
+    assert reported[gone].mean() < 0.5
+    assert overlap[gone[-1] + 1 :].max() > 0.4
