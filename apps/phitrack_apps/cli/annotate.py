@@ -20,6 +20,7 @@ def annotate(
         typer.Argument(metavar="[SOURCE_OR_PROJECT]", help="A video, frames, a cardiac study, a run or a project."),
     ] = None,
     project: Annotated[Path | None, typer.Option(help="The project's file. By default, SOURCE.phitrack.")] = None,
+    study: Annotated[bool, typer.Option("--study", help="Open a single loop as a cardiac study.")] = False,
     series: Annotated[str | None, typer.Option(help="The series to open, in a study that has several.")] = None,
     fps: Annotated[float | None, typer.Option(help="The rate of a source that has none.")] = None,
     model: Model = None,
@@ -34,7 +35,7 @@ def annotate(
     from phitrack_apps.gui.editor.opening import open_project, project_file
     from phitrack_apps.gui.editor.welcome import Desk
 
-    if source is None and any((project, series, fps, model, config, overrides)):
+    if source is None and any((project, study, series, fps, model, config, overrides)):
         raise InputError("these options need a source or a project to apply to")
     load_settings(config or "default", overrides)  # refuse a bad option before a project is made
     prior = ShapeModel.load(model) if model else None
@@ -47,13 +48,13 @@ def annotate(
         project = project_file(source).with_suffix(f".series-{quote(series, safe='')}{SUFFIX}")
 
     def create(file: Path, source: Path) -> Project:
-        return Project.create_study(file, source, series) if series else Project.create(file, source, fps=fps)
+        return Project.create_study(file, source, series) if study or series else Project.create(file, source, fps=fps)
 
     if (opened := open_project(source, project, create)) is None:
         return
     with opened:
-        if fps and fps != opened.fps:
-            raise InputError(f"{opened.path}: has {opened.fps:g} frames a second; name a new one with --project")
+        if (fps and fps != opened.fps) or (study and not opened.phases):
+            raise InputError(f"{opened.path}: was made with another --fps or --study; name a new one with --project")
         with opened.edit("Command-line settings"):
             if config or overrides:
                 kept = [] if config else [f"{key}={value}" for key, value in opened.overrides.items()]

@@ -71,7 +71,8 @@ class Stage(Canvas):
         if isinstance(project, StudyProject) and project.excluded().flat[state.frame]:
             return "Excluded from the volumes", WARNING
         if state.selected is None:
-            return "Click in the cavity to begin" if project.phases else "Drag a box round an object to begin", TEXT
+            in_study = "Click in the cavity" if state.starts_by_click else "Draw round the cavity"
+            return f"{in_study if project.phases else 'Drag a box round an object'} to begin", TEXT
         name, status = project.objects[state.selected].name, state.timeline(state.selected).status
         if not (status == Status.KEYFRAME).any():
             return f"Outline {name} on any frame", TEXT

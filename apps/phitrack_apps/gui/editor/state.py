@@ -44,6 +44,14 @@ class EditorState(QObject):
         return range(first, first + length)
 
     @property
+    def starts_by_click(self) -> bool:
+        """Only in short-axis MR can the ventricle be found from a point."""
+        project = self.project
+        return (
+            isinstance(project, StudyProject) and project.study.modality != "US" and project.study.plane != "long-axis"
+        )
+
+    @property
     def colour(self) -> str:
         """The selected object's."""
         return MUTED if self.selected is None else self.project.objects[self.selected].colour

@@ -9,10 +9,12 @@ from PySide6.QtWidgets import QMenu, QWidget
 
 from phitrack.annotation import StudyProject
 from phitrack.annotation.tools import polygon_mask, stroke_mask
+from phitrack.errors import InputError
+from phitrack.geometry import Box
 from phitrack_apps.gui.editor.stage import Stage
 from phitrack_apps.gui.editor.state import EditorState
 from phitrack_apps.gui.widgets.controls import add_action, button, chooser, label, panel, row, slider
-from phitrack_apps.gui.widgets.gestures import Box, BoxGesture, ClickGesture, Gesture, PolygonGesture, StrokeGesture
+from phitrack_apps.gui.widgets.gestures import BoxGesture, ClickGesture, Gesture, PolygonGesture, StrokeGesture
 from phitrack_apps.gui.widgets.messages import busy
 from phitrack_apps.gui.widgets.overlays import encloses
 from phitrack_apps.gui.widgets.theme import BAD, GOOD, TEXT
@@ -40,13 +42,13 @@ class Tools(QWidget):
             shape = state.project.shape
             return StrokeGesture(lambda line, radius: done(stroke_mask(line, radius, shape)), colour, self._size.value)
 
-        if isinstance(state.project, StudyProject):
+        if state.starts_by_click:
             self._add("Point", "V", ClickGesture(self._find_ventricle), "Click in the cavity to outline every slice.")
         self._add("Box", "R", BoxGesture(self._snap, self._pick), "Drag a box round the object; it snaps to the edge.")
         inside, outside = partial(self._refit, "inside"), partial(self._refit, "outside")
         self._add("Inside", "I", stroke(inside, GOOD), "Draw over a part that was missed; the contour refits.")
         self._add("Outside", "O", stroke(outside, BAD), "Draw over what is not the object; the contour refits.")
-        self._add("Polygon", "P", PolygonGesture(self._fill), "Click the corners; Enter closes, Esc cancels.")
+        polygon = self._add("Polygon", "P", PolygonGesture(self._fill), "Click the corners; Enter closes, Esc cancels.")
         brush, eraser = partial(self._paint, "Brush", "Add"), partial(self._paint, "Eraser", "Cut out")
         self._brush = self._add("Brush", "B", stroke(brush, TEXT), "Paint pixels into the object.")
         self._add("Eraser", "E", stroke(eraser, BAD), "Take pixels out of the object.")
@@ -57,7 +59,8 @@ class Tools(QWidget):
         self._size.valueChanged.connect(lambda: canvas.viewport().update())
         self.setLayout(row(*map(button, self._group.actions()), self._size_panel, self._blend, spacing=3))
         # Point replaces every slice's keyframe, so it is not left in the hand of someone who is correcting.
-        (self._brush if state.project.phases and state.project.objects else self._group.actions()[0]).trigger()
+        first = polygon if state.project.phases and not state.starts_by_click else self._group.actions()[0]
+        (self._brush if state.project.phases and state.project.objects else first).trigger()
 
     def _add(self, name: str, key: str, gesture: Gesture | None, hint: str) -> QAction:
         def choose() -> None:
@@ -97,6 +100,9 @@ class Tools(QWidget):
     def _find_ventricle(self, point: tuple[float, float]) -> None:
         with busy(), self._state.edit("Find the ventricle") as project:
             assert isinstance(project, StudyProject)
-            project.find_ventricle(self._state.frame, point)
+            try:
+                project.find_ventricle(self._state.frame, point)
+            except InputError as error:  # its message speaks of the command line
+                raise InputError("No ventricle was found here. Click in its cavity, or draw round it.") from error
         self._canvas.zoom_to_object()
         self._brush.trigger()

@@ -2,10 +2,10 @@
 
 from PySide6.QtWidgets import QMenu, QWidget
 
+from phitrack.geometry import Box
 from phitrack.live import LiveSession, Update
 from phitrack_apps.gui.live.view import object_colour
 from phitrack_apps.gui.widgets.controls import add_action, button, column, heading, label, row
-from phitrack_apps.gui.widgets.gestures import Box
 from phitrack_apps.gui.widgets.model_view import ModelView, save_model
 from phitrack_apps.gui.widgets.object_list import ObjectList
 from phitrack_apps.gui.widgets.overlays import encloses

@@ -65,7 +65,6 @@ class LiveWindow(QMainWindow):
         track.addSeparator()
         self.record = add_action(track, "Record", self._toggle_recording, "R", picture="record", checked=False)
         add_help_menu(self)
-        self._source = QToolButton()
         self._lay_out(sources)
 
         self._box = BoxGesture(self.objects.take_box, self.objects.take_click)
@@ -79,6 +78,7 @@ class LiveWindow(QMainWindow):
         self._start(session)
 
     def closeEvent(self, _event: QCloseEvent) -> None:
+        self.hide()  # completing a long recording takes a while
         self._panels.stop()
         self._link.close()
 
@@ -126,6 +126,7 @@ class LiveWindow(QMainWindow):
 
     def _switch(self, session: LiveSession) -> None:
         self._link.close()
+        self._link.deleteLater()
         self.canvas.clear()
         self._start(session)
 

@@ -6,9 +6,9 @@ import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen, QPolygonF, QTransform
 
+from phitrack.geometry import Box
 from phitrack_apps.gui.widgets.theme import ACCENT, STAGE, TEXT, tint
 
-Box = tuple[float, float, float, float]
 GRAB = 7  # screen pixels within which two points count as one
 
 

@@ -7,7 +7,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QPainter, QPaintEvent, QTransform
 from PySide6.QtWidgets import QFileDialog, QWidget
 
-from phitrack.geometry import Pose
+from phitrack.geometry import Box, Outline, Pose
 from phitrack.shape import ShapeModel
 from phitrack_apps.gui.widgets.overlays import Shape
 from phitrack_apps.gui.widgets.theme import LINE, MUTED, STAGE
@@ -23,12 +23,14 @@ class ModelView(QWidget):
         self.model: ShapeModel | None = None
         self.instance: Shape | None = None
         self._mean = Shape([], MUTED)
+        self._box: Box = (0, 0, 1, 1)  # round every training shape, so that the view stands still
         self._placeholder = placeholder
 
     def show_model(self, model: ShapeModel | None, coefficients: np.ndarray | None, colour: str) -> None:
         """Without coefficients, the instance is the mean."""
         if model is not None and model is not self.model:
             self._mean = Shape(_contours(model, None), MUTED, "dotted", 1)
+            self._box = Outline(model.grid, np.max([model.mean, *model.examples], axis=0)).box
         self.model = model
         self.instance = None if model is None else Shape(_contours(model, coefficients), colour, fill=0.2)
         self.update()
@@ -39,14 +41,15 @@ class ModelView(QWidget):
             painter.setPen(QColor(LINE))
             painter.setBrush(QColor(STAGE))
             painter.drawRoundedRect(self.rect().toRectF().adjusted(0.5, 0.5, -0.5, -0.5), 6, 6)
-            if self.instance is None or not self._mean.contours:
+            if self.instance is None:
                 painter.setPen(QColor(MUTED))
                 flags = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap
                 painter.drawText(self.rect().adjusted(20, 0, -20, 0), flags, self._placeholder)
                 return
-            points = np.concatenate(self._mean.contours)
-            scale = 0.72 * min(np.array([self.width(), self.height()]) / np.ptp(points, axis=0))
-            shift = np.array([self.width(), self.height()]) / 2 - scale * (points.min(0) + points.max(0)) / 2
+            corner, extent = np.reshape(self._box, (2, 2))
+            room = np.array([self.width(), self.height()])
+            scale = 0.88 * min(room / np.maximum(extent, 1))
+            shift = room / 2 - scale * (corner + extent / 2)
             for shape in (self._mean, self.instance):
                 shape.paint(painter, QTransform(scale, 0, 0, scale, *shift))
 
