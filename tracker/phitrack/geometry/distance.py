@@ -21,9 +21,9 @@ def redistance(phi: np.ndarray) -> np.ndarray:
 
     This is the steady state of the reinitialisation equation (Rousson et al., section 3), found directly.
     """
-    phi = np.require(phi, np.float32, "CW")
+    phi = np.require(phi, np.float32, ("C", "W"))
     beside = cv2.morphologyEx((phi > 0).view(np.uint8), cv2.MORPH_GRADIENT, _NEIGHBOURS)
-    distance = cv2.distanceTransform(beside ^ 1, cv2.DIST_L2, cv2.DIST_MASK_5)
+    distance = cv2.distanceTransform(np.bitwise_xor(beside, np.uint8(1)), cv2.DIST_L2, cv2.DIST_MASK_5)
     _sign(phi, distance)
     return distance
 

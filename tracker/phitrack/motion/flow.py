@@ -90,5 +90,5 @@ def measure_flow(
         matcher.setPatchStride(settings.patch // 2)
         matcher.setVariationalRefinementIterations(settings.smoothing)
         now, then = (cv2.cvtColor(each, cv2.COLOR_RGB2GRAY) for each in (image, before))
-        sources += matcher.calc(now, window.sample(then, drift), None)
+        sources += matcher.calc(now, window.sample(then, drift), None)  # type: ignore[call-overload]
     return Flow(before, image, cv2.transform(sources, drift), phi, drift)

@@ -8,7 +8,7 @@ _BLOCK = 32
 _SWEEPS = 14
 
 
-def advance(target: np.ndarray, tension: np.ndarray, band: np.ndarray, sweeps: int = _SWEEPS) -> np.ndarray:
+def advance(target: np.ndarray, tension: np.ndarray | float, band: np.ndarray, sweeps: int = _SWEEPS) -> np.ndarray:
     """The u that minimises ∬ tension·|∇u| + ½(u − target)², inside the band; elsewhere u is the target.
 
     With target = φ/Δt + F, this is an implicit step of ∂φ/∂t = div(g∇φ/|∇φ|) + F, and u's zero level is the new

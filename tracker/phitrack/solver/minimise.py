@@ -85,7 +85,7 @@ def minimise(
             target += prior.force(window, settings.prior)
         band = np.abs(phi) < solver.band
         target = np.where(band, target, phi)
-        odds = advance(target, np.float32(solver.length) * (1 if data.edge is None else data.edge), band)
+        odds = advance(target, solver.length * (1 if data.edge is None else data.edge), band)
         moved = cv2.countNonZero(((odds > 0) ^ (phi > 0)).view(np.uint8))
         done = iteration == solver.iterations or moved <= _SETTLED * np.count_nonzero(odds > 0)
         if solver.regularity and not done:

@@ -39,7 +39,7 @@ def _vote(
     sides: np.ndarray,
     coarse: np.ndarray,
     fine: np.ndarray,
-    precision: float,
+    precision: np.float32,
     band: float,
     loyalty: float,
 ) -> None:

@@ -16,6 +16,7 @@ from phitrack.tracking.track import Track
 
 _DEEP, _THICK, _SEED_AREA = 1.5, 0.5, 4.0
 """What makes a gap count, in model pixels: its depth in the outline, its half-width and its area."""
+_CAMO=.5
 _ASTRAY = 2
 _LEAST_HIDDEN = 0.06
 """A smaller share is as likely to be a limb that has moved."""
@@ -34,7 +35,7 @@ def complete(
         # `presence` remembers what an occluder has crept over too slowly to leave a gap in any one frame.
         carried = view.window.sample(track.whole, view.flow.of_object)
         missing = ((carried > 0) | (view.presence > 0.6)) & (view.phi < 0)
-        search = search and np.count_nonzero(missing) * view.window.step**2 > _LEAST_HIDDEN / 2 * claim.seen.area
+        search = search and int(np.count_nonzero(missing)) * view.window.step**2 > _LEAST_HIDDEN / 2 * claim.seen.area
         expected = np.maximum(carried, redistance(view.presence - 0.6)) if search or cover is not None else carried
         if search and (found := _find_cover(view, expected, claim.prior, surroundings)) is not None:
             cover = found if cover is None else cover | found
@@ -68,12 +69,17 @@ def _find_cover(view: View, expected: np.ndarray, prior: Prior, surroundings: np
     codes = colour_codes(view.image)
     occluder, others = shares(codes[seed]), shares(codes[view.phi > 0]) + 3 * surroundings
     alike = cv2.blur((occluder / (occluder + others + 0.005))[codes], (3, 3)) > 0.5
+    if np.count_nonzero(seed & alike) < size / 2:
+        # An occluder in the background's colours shows only against a model that fits, and only where that is sure.
+        return _grown(gap & sure) if _CAMO and len(model.scores) and np.mean(prior.weight) > _CAMO and (seed & sure).any() else None
     seed &= alike
-    if np.count_nonzero(seed) < size / 2:
-        return None
     count, parts = cv2.connectedComponents((alike & (view.phi < 1)).view(np.uint8), connectivity=4)
     joined = np.bincount(parts[seed], minlength=count) > 0
-    return cv2.dilate(joined[parts].view(np.uint8), np.ones((3, 3), np.uint8)) > 0
+    return _grown(joined[parts])
+
+
+def _grown(mask: np.ndarray) -> np.ndarray:
+    return cv2.dilate(mask.view(np.uint8), np.ones((3, 3), np.uint8)) > 0
 
 
 def _fill(

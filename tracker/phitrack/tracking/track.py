@@ -42,6 +42,8 @@ class Track:
     """Frames tracked since the last keyframe."""
     missed: int = 0
     """Frames since this one in which the object was lost."""
+    cut: bool = False
+    """Whether it was lost at a cut to another scene."""
 
     @property
     def mostly_seen(self) -> bool:

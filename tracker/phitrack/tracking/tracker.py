@@ -23,7 +23,7 @@ from phitrack.tracking.inputs import Start, region_of
 from phitrack.tracking.occlusion import complete
 from phitrack.tracking.result import Result
 from phitrack.tracking.track import Track
-from phitrack.tracking.verdict import confidence, is_object
+from phitrack.tracking.verdict import confidence, is_cut, is_object
 from phitrack.tracking.warm_start import arrive, expected_prior, follow, look, recent_shape
 
 DEFAULT_INTERVAL = 1 / 30
@@ -70,7 +70,8 @@ class Tracker:
             return self._begin(frame, region, time)
         first = not self._finder.memory
         result = self._begin(frame, segment(frame, region, self.model, self.settings).outline, time)
-        self._memory |= {"box": np.array(region), "box_frame": frame.copy(), "box_first": np.array(first)}
+        if self.settings.segment.motion:
+            self._memory |= {"box": np.array(region), "box_frame": frame.copy(), "box_first": np.array(first)}
         return result
 
     def teach(self, frame: np.ndarray, mask: np.ndarray | Outline) -> None:
@@ -110,8 +111,9 @@ class Tracker:
         assert track
         inside, outside = colours_of(view)
         likeness = self._finder.compare(inside, outside)
-        if claim.seen.is_empty or (settings.loss.enabled and not is_object(track, claim.seen.area, likeness)):
-            self._track = replace(track, missed=track.missed + 1)
+        cut = is_cut(view, likeness)
+        if claim.seen.is_empty or (settings.loss.enabled and (cut or not is_object(track, claim.seen.area, likeness))):
+            self._track = replace(track, missed=track.missed + 1, cut=cut or track.cut)
             return Result.empty(view.frame.shape, "lost")
         wants_whole = settings.prior.mask == "whole" or (settings.prior.mask == "auto" and self._given is not None)
         whole, prior, cover = complete(claim, track, self._finder.memory["surroundings"], settings)
@@ -123,8 +125,17 @@ class Tracker:
         visible = refined(view, claim.solution.odds) if settings.window.refine else claim.seen.trimmed()
         whole = visible if cover is None else whole.trimmed()
         return Result(
-            *((view.frame.shape[0], view.frame.shape[1]), "tracked", whole if wants_whole else visible, visible, whole),
-            *(self._track.confidence, hidden, prior.pose, prior.coefficients, prior.model, claim.predicted),
+            frame_shape=(view.frame.shape[0], view.frame.shape[1]),
+            status="tracked",
+            outline=whole if wants_whole else visible,
+            visible=visible,
+            whole=whole,
+            confidence=self._track.confidence,
+            hidden=hidden,
+            pose=prior.pose,
+            coefficients=prior.coefficients,
+            model=prior.model,
+            predicted=claim.predicted,
             odds=Outline(view.window, claim.solution.odds),
             iterations=claim.solution.iterations,
         )
@@ -211,7 +222,7 @@ class Tracker:
             outside[claim.covered] = 0
         for term in self._terms:
             term.learn(claim.view, inside, outside, keyframe=False)
-        if last.missed > 2:
+        if last.missed > 2 or last.cut:
             self._predictor.start(track.pose)
         elif claim.predicted:
             self._predictor.update(track.pose, abs(track.time - last.time), doubt=1 + 40 * track.hidden)

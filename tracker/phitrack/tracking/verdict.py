@@ -4,12 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from phitrack.terms import View
 from phitrack.tracking.track import Track
 
 _KEEP_AREA, _FIND_AREA, _STEADY_AREA = 0.04, 0.15, 0.5
 """Shares of the usual area."""
 _KEEP, _FIND, _GRADUAL = 0.7, 0.8, 0.7
-_SAME_SCENE, _FIND_ELSEWHERE = 0.4, 0.92
+_SAME_SCENE, _FIND_ELSEWHERE = 0.4, 0.9
 
 
 class Likeness(NamedTuple):
@@ -21,11 +22,16 @@ class Likeness(NamedTuple):
     """Of the colours round it to those that were round the object."""
 
 
+def is_cut(view: View, likeness: Likeness) -> bool:
+    """Whether the picture has changed altogether: the flow explains next to nothing, and the object is in doubt."""
+    return bool(view.flow and likeness.to_object < _FIND_ELSEWHERE and view.flow.consistent.mean() < 0.1)
+
+
 def is_object(track: Track, area: float, likeness: Likeness) -> bool:
     """It takes more to find an object, above all in a new scene, than to keep one whose look changes gradually."""
     share = area / track.area
     if track.missed:
-        needed = _FIND if likeness.of_scene > _SAME_SCENE else _FIND_ELSEWHERE
+        needed = _FIND if likeness.of_scene > _SAME_SCENE and not track.cut else _FIND_ELSEWHERE
         return likeness.to_object > needed and _FIND_AREA < share < 1 / _FIND_AREA
     if likeness.to_object > _KEEP:
         return share > _KEEP_AREA
