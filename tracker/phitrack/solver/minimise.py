@@ -14,7 +14,6 @@ from phitrack.shape.registration import OUTLIER, Samples, robust_weight
 from phitrack.solver.evolution import advance, regularise
 from phitrack.terms import Evidence
 
-_SLACK = 0.5
 _SETTLED = 0.004
 """A step that moves less than this share of the area has converged."""
 
@@ -42,7 +41,7 @@ class Prior:
         model, field = self.model, self.model.field(self.coefficients)
         if settings.adaptive:
             # The modes never draw a shape exactly, least of all where the training shapes varied most.
-            field = field - field.clip(-_SLACK * model.spread, _SLACK * model.spread)
+            field = field - field.clip(-model.spread, model.spread)
         force = field * robust_weight(field, settings.norm, OUTLIER)
         if not len(model.modes):
             # The static prior with a variance for each pixel (Rousson et al., figure 4.ii).
@@ -82,7 +81,9 @@ def minimise(
         data = evidence(phi) if callable(evidence) else evidence
         target = data.force + phi * np.float32(1 / solver.step)
         if prior and settings.prior.enabled:
-            target += prior.force(window, settings.prior)
+            # Adaptive, the prior yields where the image is clear, and so shaves off no limb that it has not seen.
+            doubt = 1 / (1 + data.force**2) if settings.prior.adaptive else 1
+            target += doubt * prior.force(window, settings.prior)
         band = np.abs(phi) < solver.band
         target = np.where(band, target, phi)
         odds = advance(target, solver.length * (1 if data.edge is None else data.edge), band)

@@ -87,7 +87,12 @@ def _matches(pixels: np.ndarray, layer: np.ndarray, offsets: np.ndarray, varianc
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 def _add_kernels(
-    pixels: np.ndarray, layer: np.ndarray, shifts: np.ndarray, precision: np.float32, weighted: np.ndarray, plain: np.ndarray
+    pixels: np.ndarray,
+    layer: np.ndarray,
+    shifts: np.ndarray,
+    precision: np.float32,
+    weighted: np.ndarray,
+    plain: np.ndarray,
 ) -> None:
     """The images are taken as one long row, in pieces that stay in the cache. The kernel has heavy tails."""
     count = len(plain)

@@ -16,8 +16,8 @@ from phitrack.tracking.track import Track
 
 _DEEP, _THICK, _SEED_AREA = 1.5, 0.5, 4.0
 """What makes a gap count, in model pixels: its depth in the outline, its half-width and its area."""
-_CAMO=.5
 _ASTRAY = 2
+"""A fit this many times worse than usual has the wrong pose."""
 _LEAST_HIDDEN = 0.06
 """A smaller share is as likely to be a limb that has moved."""
 
@@ -71,11 +71,15 @@ def _find_cover(view: View, expected: np.ndarray, prior: Prior, surroundings: np
     alike = cv2.blur((occluder / (occluder + others + 0.005))[codes], (3, 3)) > 0.5
     if np.count_nonzero(seed & alike) < size / 2:
         # An occluder in the background's colours shows only against a model that fits, and only where that is sure.
-        return _grown(gap & sure) if _CAMO and len(model.scores) and np.mean(prior.weight) > _CAMO and (seed & sure).any() else None
+        return _grown(gap & sure) if _is_trained_and_fits(prior) and (seed & sure).any() else None
     seed &= alike
     count, parts = cv2.connectedComponents((alike & (view.phi < 1)).view(np.uint8), connectivity=4)
     joined = np.bincount(parts[seed], minlength=count) > 0
     return _grown(joined[parts])
+
+
+def _is_trained_and_fits(prior: Prior) -> bool:
+    return bool(len(prior.model.scores) and np.mean(prior.weight) > 0.5)
 
 
 def _grown(mask: np.ndarray) -> np.ndarray:
@@ -93,8 +97,9 @@ def _fill(
     clearance = cv2.distanceTransform((~cover).view(np.uint8), cv2.DIST_L2, 3)
     trust = (clearance > np.abs(view.phi) + 0.5).astype(np.float32)
     prior = replace(prior, trust=trust, inertia=100).refitted(view.window, view.phi, settings)
-    if len(scores := prior.model.scores) and np.mean(prior.weight) > 0.5:
+    if _is_trained_and_fits(prior):
         # What cannot be seen drifts to the mean, whose limbs are stumps. A training shape has them whole.
+        scores = prior.model.scores
         nearest = scores[np.square(scores - prior.coefficients).sum(1).argmin()].astype(float)
         prior = replace(prior, coefficients=nearest, inertia=300).refitted(view.window, view.phi, settings)
     guess = expected + prior.weight**2 * (prior.level(view.window) - expected)
