@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from phitrack.tracking import warm_up
+
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 
 
@@ -24,6 +26,7 @@ def data(request):
 @pytest.fixture(scope="session")
 def cli():
     """Run the installed command as a user would, and check how it exits."""
+    warm_up()  # So that no command has to say that it is compiling.
 
     def run(*args, fails=False):
         command = [Path(sys.executable).with_name("phitrack"), *map(str, args)]

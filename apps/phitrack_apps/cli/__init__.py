@@ -2,13 +2,12 @@
 
 import atexit
 import gc
-import importlib
-import pkgutil
 import sys
 
 import typer
 
 from phitrack.errors import InputError
+from phitrack_apps.cli import annotate, batch, cardiac, demo, evaluate, export, live, model, segment, track
 
 app = typer.Typer(
     help="Follow an object's exact outline through video.",
@@ -18,9 +17,8 @@ app = typer.Typer(
 )
 app.callback()(lambda: None)
 
-for _module in pkgutil.iter_modules(__path__):
-    if _register := getattr(importlib.import_module(f"{__name__}.{_module.name}"), "register", None):
-        _register(app)
+for _command in (demo, track, segment, annotate, live, cardiac, export, evaluate, batch, model):
+    _command.register(app)
 
 
 def main() -> None:

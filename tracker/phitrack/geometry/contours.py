@@ -1,7 +1,8 @@
 """The zero level of φ as closed polygons."""
 
 import numpy as np
-from numba import njit
+
+from phitrack.kernels import kernel
 
 
 def zero_level(phi: np.ndarray) -> list[np.ndarray]:
@@ -22,7 +23,7 @@ def zero_level(phi: np.ndarray) -> list[np.ndarray]:
     return np.split(points - 1, ends[:count])[:count]
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel
 def _trace(
     phi: np.ndarray, width: int, entries: np.ndarray, done: np.ndarray, points: np.ndarray, ends: np.ndarray
 ) -> int:

@@ -2,7 +2,8 @@
 
 import cv2
 import numpy as np
-from numba import njit
+
+from phitrack.kernels import kernel
 
 FAR = 1e4
 """The distance where there is no contour at all."""
@@ -28,7 +29,7 @@ def redistance(phi: np.ndarray) -> np.ndarray:
     return distance
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _sign(phi: np.ndarray, distance: np.ndarray) -> None:
     """From the distance to the pixels beside the contour to the distance to it, which for those is φ/|∇φ|."""
     height, width = phi.shape
@@ -42,7 +43,7 @@ def _sign(phi: np.ndarray, distance: np.ndarray) -> None:
             distance[y, x] = size if here > 0 else -size
 
 
-@njit
+@kernel
 def _slope(before: float, here: float, after: float) -> float:
     """Measured across the contour where it is crossed, because φ has a ridge inside thin parts."""
     back = abs(here - before) if (before > 0) != (here > 0) else 0.0

@@ -1,7 +1,8 @@
 """The affine motion that most of a region's flow agrees with."""
 
 import numpy as np
-from numba import njit
+
+from phitrack.kernels import kernel
 
 
 def fit_affine(sources: np.ndarray, where: np.ndarray, default: np.ndarray) -> np.ndarray:
@@ -19,7 +20,7 @@ def fit_affine(sources: np.ndarray, where: np.ndarray, default: np.ndarray) -> n
     return change
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@kernel
 def _reweighted_fit(points: np.ndarray, shifts: np.ndarray, fit: np.ndarray) -> None:
     """Geman-McClure weights of shrinking width. A ridge keeps a thin region's fit close to a translation."""
     for width in (4.0, 2.0, 1.0, 1.0):

@@ -1,10 +1,11 @@
 """Two ways of carrying information along paths that cross no edge."""
 
 import numpy as np
-from numba import njit
+
+from phitrack.kernels import kernel
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@kernel
 def barrier_distance(image: np.ndarray, seeds: np.ndarray) -> np.ndarray:
     """The least range of colour on any path from each pixel to a seed, found by four raster scans.
 
@@ -33,7 +34,7 @@ def barrier_distance(image: np.ndarray, seeds: np.ndarray) -> np.ndarray:
     return distance
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@kernel
 def spread(values: np.ndarray, across: np.ndarray, down: np.ndarray) -> np.ndarray:
     """A recursive blur. `across` and `down`, from 0 to 1, link each pixel to the next one on its right and below."""
     height, width = values.shape

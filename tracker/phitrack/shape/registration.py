@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 import numpy as np
-from numba import njit
 
 from phitrack.geometry import Pose, Window
+from phitrack.kernels import kernel
 
 Norm = Literal["square", "huber", "tukey"]
 
@@ -108,7 +108,7 @@ def register(
     return Fit(Pose.from_vector(state[:4], pose.mirrored), state[4:], error)
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@kernel
 def _linearise(
     basis: np.ndarray,
     origin_x: float,

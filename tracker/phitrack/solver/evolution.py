@@ -2,7 +2,9 @@
 
 import cv2
 import numpy as np
-from numba import njit, uint64
+from numba import uint64
+
+from phitrack.kernels import kernel
 
 _BLOCK = 32
 _SWEEPS = 14
@@ -36,7 +38,7 @@ def _runs(band: np.ndarray) -> np.ndarray:
     return np.minimum(edges * _BLOCK, len(line)).reshape(-1, 2) + width
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@kernel
 def _primal_dual(
     u: np.ndarray, target: np.ndarray, tension: np.ndarray, runs: np.ndarray, width: int, sweeps: int
 ) -> None:

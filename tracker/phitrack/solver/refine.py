@@ -2,9 +2,9 @@
 
 import cv2
 import numpy as np
-from numba import njit
 
 from phitrack.geometry import Outline
+from phitrack.kernels import kernel
 from phitrack.terms import View
 from phitrack.terms.images import exposed
 
@@ -33,7 +33,7 @@ def refined(view: View, odds: np.ndarray) -> Outline:
     return Outline(window, phi)
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@kernel
 def _vote(
     phi: np.ndarray,
     sides: np.ndarray,
@@ -57,7 +57,7 @@ def _vote(
                         green - coarse[row, column, 1],
                         blue - coarse[row, column, 2],
                     )
-                    kernel = np.float32(1) / (np.float32(1) + (r * r + g * g + b * b) * precision)
-                    total += kernel * kernel
-                    votes += kernel * kernel * sides[row, column]
+                    near = np.float32(1) / (np.float32(1) + (r * r + g * g + b * b) * precision)
+                    total += near * near
+                    votes += near * near * sides[row, column]
                 phi[y, x] = loyalty * phi[y, x] + 1.5 * votes / total

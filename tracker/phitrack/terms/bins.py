@@ -4,7 +4,8 @@ import math
 
 import cv2
 import numpy as np
-from numba import njit
+
+from phitrack.kernels import kernel
 
 _LUMA, _CHROMA = 12, 20
 _COARSE = 6 * 8 * 8
@@ -77,7 +78,7 @@ def look_up(bins: np.ndarray, table: np.ndarray, shares: np.ndarray) -> np.ndarr
     return total
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _fill(
     colour: np.ndarray,
     roughness: np.ndarray,
@@ -96,7 +97,7 @@ def _fill(
             bins[2, y, x] = coarse + tables[6, roughness[y, x]] + tables[7, relief[y, x]]
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _add(bins: np.ndarray, weights: np.ndarray, counts: np.ndarray) -> None:
     for i in range(len(weights)):
         if weights[i]:
@@ -104,7 +105,7 @@ def _add(bins: np.ndarray, weights: np.ndarray, counts: np.ndarray) -> None:
                 counts[bins[histogram, i]] += weights[i]
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _sum(bins: np.ndarray, table: np.ndarray, shares: np.ndarray, total: np.ndarray) -> None:
     for i in range(len(total)):
         total[i] = shares[0] * table[bins[0, i]] + shares[1] * table[bins[1, i]] + shares[2] * table[bins[2, i]]

@@ -2,8 +2,9 @@
 
 import cv2
 import numpy as np
-from numba import njit, uint64
+from numba import uint64
 
+from phitrack.kernels import kernel
 from phitrack.terms.base import Evidence, Term, View
 
 _RECENT_VARIANCE, _LAYER_VARIANCE = 300.0, 200.0
@@ -85,7 +86,7 @@ def _matches(pixels: np.ndarray, layer: np.ndarray, offsets: np.ndarray, varianc
     return [weighted / (255 * len(offsets)), plain / len(offsets)]
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@kernel
 def _add_kernels(
     pixels: np.ndarray,
     layer: np.ndarray,
@@ -104,6 +105,6 @@ def _add_kernels(
                 r = np.float32(pixels[0, i]) - np.float32(layer[0, j])
                 g = np.float32(pixels[1, i]) - np.float32(layer[1, j])
                 b = np.float32(pixels[2, i]) - np.float32(layer[2, j])
-                kernel = np.float32(1) / (np.float32(1) + (r * r + g * g + b * b) * precision)
-                weighted[i] += kernel * kernel * np.float32(layer[3, j])
-                plain[i] += kernel * kernel
+                near = np.float32(1) / (np.float32(1) + (r * r + g * g + b * b) * precision)
+                weighted[i] += near * near * np.float32(layer[3, j])
+                plain[i] += near * near

@@ -1,0 +1,35 @@
+"""How the inner loops are compiled: on first use, once, and without the interpreter's lock."""
+
+import contextlib
+import logging
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+from numba import njit
+from numba.core import event
+
+
+def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
+    """numba keeps the machine code beside the source or, if that is read-only, in the user's cache folder."""
+    compiled = njit(function, nogil=True, fastmath=True, error_model="numpy")
+    with contextlib.suppress(RuntimeError):  # Neither can be written, so every run compiles.
+        compiled.enable_caching()
+    return compiled
+
+
+@cache
+def _announce() -> None:
+    logging.getLogger("phitrack").warning("Compiling for this machine. It takes a few seconds, this once.")
+
+
+class _Compilations(event.Listener):
+    def on_start(self, started: event.Event) -> None:
+        if started.data["dispatcher"].py_func.__module__.startswith("phitrack"):
+            _announce()
+
+    def on_end(self, ended: event.Event) -> None:
+        pass
+
+
+event.register("numba:compile", _Compilations())
