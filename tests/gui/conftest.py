@@ -5,6 +5,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QFileDialog
 from shiboken6 import isValid
 
+from live.helpers import server  # noqa: F401
 from phitrack_apps.gui.application import application
 
 LEFT = Qt.MouseButton.LeftButton

@@ -6,17 +6,10 @@ from PySide6.QtWidgets import QInputDialog
 
 from live.helpers import CameraServer, disc
 from phitrack.io.run import Run
-from phitrack.live import LiveSession, capture, open_feed
+from phitrack.live import LiveSession, open_feed
 from phitrack.shape import ShapeModel
 from phitrack_apps.gui.live.window import LiveWindow
 from phitrack_apps.gui.widgets.overlays import PoseMarker
-
-
-@pytest.fixture
-def server(monkeypatch):
-    monkeypatch.setattr(capture, "RETRY_S", 0.05)
-    with CameraServer() as running:
-        yield running
 
 
 @pytest.fixture

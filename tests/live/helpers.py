@@ -6,6 +6,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import cv2
 import numpy as np
+import pytest
+
+from phitrack.live import capture
 
 BOX = (50, 30, 60, 60)
 
@@ -69,3 +72,10 @@ class _Handler(BaseHTTPRequestHandler):
 
     def log_message(self, *_):
         pass
+
+
+@pytest.fixture
+def server(monkeypatch):
+    monkeypatch.setattr(capture, "RETRY_S", 0.05)
+    with CameraServer() as running:
+        yield running

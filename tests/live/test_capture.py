@@ -4,7 +4,7 @@ from contextlib import closing
 import numpy as np
 import pytest
 
-from live.helpers import CameraServer, disc, until
+from live.helpers import disc, until
 from phitrack.errors import InputError
 from phitrack.live import cameras, capture, feeds, list_cameras, open_feed
 from phitrack.live.capture import Capture
@@ -13,12 +13,6 @@ from phitrack.live.capture import Capture
 @pytest.fixture(autouse=True)
 def impatient(monkeypatch):
     monkeypatch.setattr(capture, "RETRY_S", 0.05)
-
-
-@pytest.fixture
-def server():
-    with CameraServer() as running:
-        yield running
 
 
 def started(feed, **options):

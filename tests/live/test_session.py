@@ -12,7 +12,7 @@ import av
 import numpy as np
 import pytest
 
-from live.helpers import BOX, CameraServer, disc, until
+from live.helpers import BOX, disc, until
 from phitrack import scenes
 from phitrack.annotation import Project, Status
 from phitrack.errors import InputError
@@ -20,7 +20,7 @@ from phitrack.geometry import Outline
 from phitrack.io import open_source
 from phitrack.io.run import Run
 from phitrack.io.video_writer import VideoWriter
-from phitrack.live import LiveSession, capture, open_feed, recording
+from phitrack.live import LiveSession, open_feed, recording
 from phitrack.live.backdrops import blurred, composite, replaced
 from phitrack.metrics import jaccard
 from phitrack.motion.kalman import PosePredictor
@@ -28,13 +28,6 @@ from phitrack.shape import ShapeModel
 from phitrack.tracking import Tracker
 
 BOX_TEXT = ",".join(map(str, BOX))
-
-
-@pytest.fixture
-def server(monkeypatch):
-    monkeypatch.setattr(capture, "RETRY_S", 0.05)
-    with CameraServer() as running:
-        yield running
 
 
 @pytest.fixture

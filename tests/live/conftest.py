@@ -1,0 +1,1 @@
+from live.helpers import server  # noqa: F401
