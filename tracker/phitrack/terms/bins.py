@@ -35,8 +35,7 @@ _TABLES = np.array(
     ],
     np.uint16,
 )
-_NEIGHBOURS = np.eye(_CELLS) * 0.66 + (np.eye(_CELLS, k=1) + np.eye(_CELLS, k=-1)) * 0.17
-_SPREAD = np.kron(_NEIGHBOURS, _NEIGHBOURS).astype(np.float32)
+_SPREAD = (np.eye(_CELLS) * 0.66 + (np.eye(_CELLS, k=1) + np.eye(_CELLS, k=-1)) * 0.17).astype(np.float32)
 
 
 def bins_of(image: np.ndarray, presence: np.ndarray) -> np.ndarray:
@@ -60,8 +59,8 @@ def bins_of(image: np.ndarray, presence: np.ndarray) -> np.ndarray:
 def spread(counts: np.ndarray) -> np.ndarray:
     """Share each place's counts with its neighbours, since parts of an object move about."""
     counts = counts.copy()
-    places = counts[COLOURS:_PLACES_END].reshape(_CELLS**2, _COARSE)
-    places[:] = _SPREAD @ places
+    places = counts[COLOURS:_PLACES_END].reshape(_CELLS, _CELLS, _COARSE)
+    np.matmul(_SPREAD, (_SPREAD @ places.reshape(_CELLS, -1)).reshape(places.shape), out=places)
     return counts
 
 

@@ -16,6 +16,8 @@ from phitrack.tracking.track import Track
 
 _DEEP, _THICK, _SEED_AREA = 1.5, 0.5, 4.0
 """What makes a gap count, in model pixels: its depth in the outline, its half-width and its area."""
+_SHRUNK = 0.96
+"""An object with more of its area than this has moved, not gone behind something."""
 _ASTRAY = 2
 """A fit this many times worse than usual has the wrong pose."""
 _LEAST_HIDDEN = 0.06
@@ -30,13 +32,10 @@ def complete(
     Other tracked objects are known to cover it; other occluders are looked for.
     """
     view, cover = claim.view, claim.covered
-    search = settings.prior.adaptive and settings.prior.enabled
+    search = settings.prior.adaptive and settings.prior.enabled and claim.seen.area < _SHRUNK * max(track.area, Outline(track.window, track.whole).area)
     if view.flow and (search or cover is not None):
         # `presence` remembers what an occluder has crept over too slowly to leave a gap in any one frame.
-        carried = view.window.sample(track.whole, view.flow.of_object)
-        missing = ((carried > 0) | (view.presence > 0.6)) & (view.phi < 0)
-        search = search and int(np.count_nonzero(missing)) * view.window.step**2 > _LEAST_HIDDEN / 2 * claim.seen.area
-        expected = np.maximum(carried, redistance(view.presence - 0.6)) if search or cover is not None else carried
+        expected = np.maximum(view.window.sample(track.whole, view.flow.of_object), redistance(view.presence - 0.6))
         if search and (found := _find_cover(view, expected, claim.prior, surroundings)) is not None:
             cover = found if cover is None else cover | found
         if cover is not None:
