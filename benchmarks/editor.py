@@ -29,7 +29,7 @@ LEFT = Qt.MouseButton.LeftButton
 
 
 def prepare(folder: Path, count: int) -> None:
-    """One generated group of pictures, repeated, with a keyframe in each and every frame tracked."""
+    """One generated group of pictures, repeated, with a keyframe in every tenth and every frame tracked."""
     scene = scenes.runner(frames=GROUP, shape=(1080, 1920))
     scene.save(folder / "group.mp4", crf=23)
     with av.open(str(folder / "group.mp4")) as group, av.open(str(folder / "clip.mp4"), "w") as clip:
@@ -86,6 +86,21 @@ def measure(window: EditorWindow, rng: np.random.Generator) -> tuple[dict[str, l
     return times, targets
 
 
+def measure_while_tracking(window: EditorWindow) -> list[float]:
+    """A new keyframe sets the tracker going between distant keyframes, which is when it holds the most."""
+    for key in (Qt.Key.Key_K, Qt.Key.Key_T, Qt.Key.Key_Right):
+        QTest.keyClick(window.canvas, key)
+    wait(10)
+    times = [timed(QTest.keyClick, window.canvas, Qt.Key.Key_Right) for _ in range(300)]
+    window.tracking.stop()
+    window.state.undo()
+    return times
+
+
+def peak_megabytes() -> float:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+
+
 def opencv_times(clip: Path, frames: list[int]) -> list[float]:
     video, times = cv2.VideoCapture(str(clip)), []
     for frame in frames:
@@ -119,7 +134,9 @@ def main() -> None:
             wait(0.2)
         count = window.state.project.count
         times, targets = measure(window, np.random.default_rng(0))
-        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+        peak = peak_megabytes()
+        times["Step forward, while tracking"] = measure_while_tracking(window)
+        memory = f"peak memory {peak:.0f} MB, and {peak_megabytes():.0f} MB while tracking"
         window.close()
         walks = {"Jump anywhere": targets[:15], "Step forward": range(100), "Step back": range(GROUP, 0, -1)[::16]}
         print(
@@ -128,7 +145,7 @@ def main() -> None:
         for name, each in times.items():
             peer = f"{np.median(opencv_times(folder / 'clip.mp4', walks[name])):.0f}" if name in walks else ""
             print(f"| {name} | {np.median(each):.0f} | {np.percentile(each, 95):.0f} | {max(each):.0f} | {peer} |")
-        print(f"\n{count:,} frames; peak memory {peak:.0f} MB; load {os.getloadavg()[0]:.1f}")
+        print(f"\n{count:,} frames; {memory}; load {os.getloadavg()[0]:.1f}")
 
 
 if __name__ == "__main__":
