@@ -4,7 +4,7 @@ import pytest
 from phitrack import load_settings
 from phitrack.geometry import Window
 from phitrack.terms import View
-from phitrack.terms.images import has_impulses, window_image
+from phitrack.terms.images import grain, has_impulses, window_image
 from phitrack.terms.local import _matches, _planes
 from phitrack.terms.region import Gaussians, Histograms
 
@@ -45,6 +45,12 @@ def test_impulse_noise_is_noticed_and_repaired_and_a_clean_frame_is_left_alone()
     clean = view((200, 40, 40), (40, 160, 40)).image
     draw = np.random.default_rng(1).random((*WINDOW.shape, 1))
     noisy = np.where(draw < 0.2, 0, np.where(draw < 0.4, 255, clean)).astype(np.uint8)
-    assert has_impulses(noisy, WINDOW)
+    assert has_impulses(noisy)
     assert np.abs(window_image(noisy, WINDOW).astype(int) - clean).mean() < 5
     assert (window_image(clean, WINDOW) == clean).all()
+
+
+@pytest.mark.parametrize("deviation", [3, 12, 30])
+def test_grain_is_measured_whatever_the_edges(deviation):
+    image = np.where(PHI > 0, 160, 100) + np.random.default_rng(0).normal(0, deviation, PHI.shape)
+    assert grain(image.clip(0, 255).astype(np.uint8)) == pytest.approx(deviation, rel=0.15)

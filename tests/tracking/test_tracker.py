@@ -104,6 +104,14 @@ def test_an_object_out_of_sight_is_lost_and_found_again(scene):
     assert overlaps(results, scene.visible())[-8:].min() > 0.9
 
 
+def test_an_object_that_comes_into_view_grows_from_a_sliver():
+    shots = scenes.leaving().shots[40:]
+    first = next(n for n, shot in enumerate(shots) if shot.visible().sum() > 0.2 * shots[-1].visible().sum())
+    results = follow([shot.image for shot in shots[first:]], shots[first].visible())
+    assert {result.status for result in results[1:]} == {"tracked"}
+    assert overlaps(results, [shot.visible() for shot in shots[first:]])[-5:].min() > 0.7
+
+
 def test_an_object_is_lost_at_a_cut_and_found_after_it(runner):
     rng = np.random.default_rng(0)
     elsewhere = cv2.resize(rng.integers(0, 255, (12, 20, 3), np.uint8), runner.images[0].shape[1::-1])

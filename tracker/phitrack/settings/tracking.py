@@ -19,7 +19,7 @@ class WindowSettings(Section):
     refine: bool = True
     """Place the edge again on a grid twice as fine, where the image has the pixels for it."""
     denoise: bool = True
-    """Repair impulse noise when a frame is found to have it."""
+    """Estimate each frame's noise, and repair impulses or smooth grain if it has them."""
 
 
 class SolverSettings(Section):

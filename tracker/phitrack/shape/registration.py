@@ -19,7 +19,7 @@ LIMIT = 3.0
 """The range that the eigenvalues allow, in standard deviations."""
 OUTLIER = 3.0
 """The residual, in model pixels, beyond which a robust norm stops being quadratic."""
-_SPACING = 1.6
+_SPACING = 2.1
 
 
 class Fit(NamedTuple):

@@ -1,4 +1,4 @@
-"""A frame on a window, as the data terms expect it: RGB, and free of impulse noise."""
+"""A frame on a window, as the data terms expect it: RGB, and free of noise, which is estimated from each frame."""
 
 import cv2
 import numpy as np
@@ -7,6 +7,8 @@ from phitrack.errors import InputError
 from phitrack.geometry import Window
 
 _PROBE = 64
+_GRAINY = 10
+"""Grey levels of noise that the densities bear unaided, and that fine texture can mimic."""
 _NOISY = 0.03
 
 
@@ -38,7 +40,8 @@ def window_images(frame: np.ndarray, window: Window, denoise: bool) -> tuple[np.
     The first is then the mean of the second's four samples, against aliasing.
     """
     coarse = window.step >= 1.3
-    if denoise and has_impulses(frame, window):
+    probe = _probe(frame, window)
+    if impulses := denoise and has_impulses(probe):
         # Repair comes before shrinking, which would smear the noise into everything.
         step = max(int(window.step / 2), 1)
         left, top = max(int(window.x - window.step), 0), max(int(window.y - window.step), 0)
@@ -47,6 +50,9 @@ def window_images(frame: np.ndarray, window: Window, denoise: bool) -> tuple[np.
         window = Window((window.x - left) / step, (window.y - top) / step, window.step / step, *window.shape[::-1])
     grid = window.divided(2) if coarse else window
     image = grid.sample(frame, grid.matrix)
+    if denoise and not impulses and (excess := grain(probe) - _GRAINY) > 0:
+        # The blur is in grid pixels where the grid is the coarser, as its samples are then independent.
+        image = cv2.GaussianBlur(image, (0, 0), min(0.5 + 0.04 * excess, 2) / min(grid.step, 1))
     image = image if image.ndim == 3 else cv2.cvtColor(image, cv2.COLOR_GRAY2RGB)
     return (cv2.resize(image, window.shape[::-1], interpolation=cv2.INTER_AREA), image) if coarse else (image, None)
 
@@ -55,10 +61,23 @@ def exposed(image: np.ndarray, gain: float) -> np.ndarray:
     return image if gain == 1 else cv2.convertScaleAbs(image, alpha=gain)
 
 
-def has_impulses(frame: np.ndarray, window: Window) -> bool:
-    """Whether many pixels at the window's centre are near black or white, and far from their neighbours' median."""
+def _probe(frame: np.ndarray, window: Window) -> np.ndarray:
+    """The pixels at the window's centre, from which the noise is judged."""
     x, y = (window.to_image(np.array([window.width, window.height]) / 2) - _PROBE / 2).astype(int).tolist()
-    patch = np.ascontiguousarray(frame[max(y, 0) : max(y + _PROBE, 0), max(x, 0) : max(x + _PROBE, 0)])
+    return np.ascontiguousarray(frame[max(y, 0) : max(y + _PROBE, 0), max(x, 0) : max(x + _PROBE, 0)])
+
+
+def grain(patch: np.ndarray) -> float:
+    """The standard deviation of Gaussian noise, from the median of the finest diagonal differences (Donoho)."""
+    if min(patch.shape[:2]) < 8:
+        return 0.0
+    values = np.atleast_3d(patch)[: patch.shape[0] & ~1, : patch.shape[1] & ~1, 0].astype(np.int16)
+    diagonal = np.abs(values[::2, ::2] - values[1::2, ::2] - values[::2, 1::2] + values[1::2, 1::2]).ravel()
+    return float(np.partition(diagonal, len(diagonal) // 2)[len(diagonal) // 2]) / (2 * 0.6745)
+
+
+def has_impulses(patch: np.ndarray) -> bool:
+    """Whether many pixels are near black or white, and far from their neighbours' median."""
     # Impulses come in both kinds, which few clean patches have.
     if min(np.count_nonzero(patch < 16), np.count_nonzero(patch > 239)) <= _NOISY * patch.size / 8:
         return False

@@ -47,8 +47,9 @@ class Finder:
             self.memory[name] = self.memory[name] + rate * (value - self.memory[name])
 
     def compare(self, inside: np.ndarray, outside: np.ndarray) -> Likeness:
-        scene = likeness(in_any_light(outside), in_any_light(self.memory["surroundings"]))
-        return Likeness(self._likeness(inside), likeness(inside, self.memory["last"]), scene)
+        around, last = in_any_light(outside), likeness(inside, self.memory["last"])
+        scene = likeness(around, in_any_light(self.memory["surroundings"]))
+        return Likeness(self._likeness(inside), last, self._likeness(around), scene)
 
     def force(self, view: View) -> np.ndarray:
         """Log-odds for a place that a search suggests, where the data terms know nothing of the background yet."""

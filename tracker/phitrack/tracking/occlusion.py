@@ -32,7 +32,11 @@ def complete(
     Other tracked objects are known to cover it; other occluders are looked for.
     """
     view, cover = claim.view, claim.covered
-    search = settings.prior.adaptive and settings.prior.enabled and claim.seen.area < _SHRUNK * max(track.area, Outline(track.window, track.whole).area)
+    search = (
+        settings.prior.adaptive
+        and settings.prior.enabled
+        and claim.seen.area < _SHRUNK * max(track.area, Outline(track.window, track.whole).area)
+    )
     if view.flow and (search or cover is not None):
         # `presence` remembers what an occluder has crept over too slowly to leave a gap in any one frame.
         expected = np.maximum(view.window.sample(track.whole, view.flow.of_object), redistance(view.presence - 0.6))

@@ -118,9 +118,10 @@ class Tracker:
         wants_whole = settings.prior.mask == "whole" or (settings.prior.mask == "auto" and self._given is not None)
         whole, prior, cover = complete(claim, track, self._finder.memory["surroundings"], settings)
         hidden = max(1 - claim.seen.area / whole.area, 0.0)
-        sides = np.tanh(claim.solution.odds)
+        # The feature term's force is no true log-odds, and overstates them.
+        sides = np.tanh(claim.solution.odds / (1 + settings.features.weight / 4))
         self._track = track.next(claim.time, view, whole, prior, hidden, confidence(sides, likeness, track))
-        self._learn(claim, sides, cover, track, self._track)
+        self._learn(claim, cover, track, self._track)
         self._finder.learn(inside, outside if cover is None else None, claim.seen.box, likeness)
         visible = refined(view, claim.solution.odds) if settings.window.refine else claim.seen.trimmed()
         whole = visible if cover is None else whole.trimmed()
@@ -214,7 +215,8 @@ class Tracker:
         self._finder.learn_keyframe(view, outline, self.settings.loss.enabled)
         return view
 
-    def _learn(self, claim: Claim, sides: np.ndarray, cover: np.ndarray | None, last: Track, track: Track) -> None:
+    def _learn(self, claim: Claim, cover: np.ndarray | None, last: Track, track: Track) -> None:
+        sides = np.tanh(claim.solution.odds)
         inside, outside = np.maximum(sides, 0), np.maximum(-sides, 0)
         if cover is not None:
             inside[cover] = 0

@@ -7,10 +7,11 @@ import numpy as np
 from phitrack.terms import View
 from phitrack.tracking.track import Track
 
-_KEEP_AREA, _FIND_AREA, _STEADY_AREA = 0.04, 0.15, 0.5
+_KEEP_AREA, _FIND_AREA, _STEADY_AREA, _RUNAWAY = 0.04, 0.15, 0.5, 3.5
 """Shares of the usual area."""
 _KEEP, _FIND, _GRADUAL = 0.7, 0.8, 0.7
-_SAME_SCENE, _FIND_ELSEWHERE = 0.4, 0.9
+_SAME_SCENE, _FIND_ELSEWHERE, _STANDS_OUT = 0.4, 0.9, 0.2
+"""Likenesses."""
 
 
 class Likeness(NamedTuple):
@@ -18,6 +19,8 @@ class Likeness(NamedTuple):
 
     to_object: float
     to_last_frame: float
+    of_outside: float
+    """Of the colours round it to the object's."""
     of_scene: float
     """Of the colours round it to those that were round the object."""
 
@@ -29,13 +32,15 @@ def is_cut(view: View, likeness: Likeness) -> bool:
 
 def is_object(track: Track, area: float, likeness: Likeness) -> bool:
     """It takes more to find an object, above all in a new scene, than to keep one whose look changes gradually."""
-    share = area / track.area
+    share, stands_out = area / track.area, likeness.to_object > likeness.of_outside + _STANDS_OUT
     if track.missed:
         needed = _FIND if likeness.of_scene > _SAME_SCENE and not track.cut else _FIND_ELSEWHERE
-        return likeness.to_object > needed and _FIND_AREA < share < 1 / _FIND_AREA
+        return likeness.to_object > needed and stands_out and share > _FIND_AREA
+    if share > _RUNAWAY:  # An object that is coming into view, or a leak.
+        return stands_out
     if likeness.to_object > _KEEP:
         return share > _KEEP_AREA
-    return _STEADY_AREA < share < 1 / _STEADY_AREA and likeness.to_last_frame > _GRADUAL
+    return share > _STEADY_AREA and likeness.to_last_frame > _GRADUAL
 
 
 def confidence(sides: np.ndarray, likeness: Likeness, track: Track) -> float:
