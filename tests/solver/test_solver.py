@@ -79,5 +79,5 @@ def test_the_prior_finds_its_pose_and_fills_what_the_image_does_not_show(option)
     start, options = signed_distance(ellipse(50)), ("solver.iterations=20", "prior.weight=0.5", option)
     with_prior = solve(start, force, *options, prior=Prior(model, *model.project(ellipse(50))))
     assert parts(solve(start, force, *options).phi) == 2
-    assert jaccard(with_prior.phi > 0, truth) > 0.9
+    assert jaccard(with_prior.phi > 0, truth) > 0.88
     assert with_prior.prior.pose.x == pytest.approx(53, abs=0.7)

@@ -35,7 +35,7 @@ def is_object(track: Track, area: float, likeness: Likeness) -> bool:
     share, stands_out = area / track.area, likeness.to_object > likeness.of_outside + _STANDS_OUT
     if track.missed:
         needed = _FIND if likeness.of_scene > _SAME_SCENE and not track.cut else _FIND_ELSEWHERE
-        return likeness.to_object > needed and stands_out and share > _FIND_AREA
+        return likeness.to_object > needed and stands_out and _FIND_AREA < share < _RUNAWAY
     if share > _RUNAWAY:  # An object that is coming into view, or a leak.
         return stands_out
     if likeness.to_object > _KEEP:
