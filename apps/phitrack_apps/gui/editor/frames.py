@@ -10,7 +10,7 @@ import numpy as np
 from phitrack.errors import InputError
 from phitrack.io import Source
 
-BUDGET_BYTES = 200 << 20
+BUDGET_BYTES = 160 << 20
 MOST_FRAMES = 240
 RUN_UP = 2  # frames before a jump's target, which the decoder passes anyway
 
@@ -25,6 +25,7 @@ class FrameCache:
         self._ahead = max(capacity // 5, 1)
         self._behind = max(capacity - self._ahead, RUN_UP)
         self._images: dict[int, np.ndarray] = {}
+        self._slots: dict[int, np.ndarray] = {}
         self._position = 0
         self._lock = threading.Lock()
         self._reader = ThreadPoolExecutor(max_workers=1)
@@ -32,6 +33,7 @@ class FrameCache:
         self._closed = False
 
     def get(self, index: int) -> np.ndarray:
+        """The array is valid until the next call."""
         with self._lock:
             self._position = index
             self._images = {near: image for near, image in self._images.items() if near in self._reach()}
@@ -57,8 +59,13 @@ class FrameCache:
 
     def _keep(self, index: int, image: np.ndarray) -> None:
         with self._lock:
-            if index in self._reach():
-                self._images[index] = image
+            if index in self._reach() and index not in self._images:
+                # A ring of buffers: keeping the decoders' own arrays fragments the heap to twice the budget.
+                slot = index % (self._behind + self._ahead + 1)
+                if slot not in self._slots or self._slots[slot].shape != image.shape:
+                    self._slots[slot] = np.empty_like(image)
+                self._slots[slot][:] = image
+                self._images[index] = self._slots[slot]
 
     def _fill(self) -> None:
         with self._lock:

@@ -14,7 +14,7 @@ from phitrack_apps.gui.widgets.model_view import MODEL_FILES, ModelView, save_mo
 
 STEPS_PER_SIGMA = 20
 REACH_SIGMAS = 3
-FOLLOW_MS = 60
+FOLLOW_MS, SETTLE_MS = 60, 200
 
 
 class ModeRow(QWidget):
@@ -51,7 +51,7 @@ class ModelPanel(QWidget):
         )
         self.setLayout(column(title, self.view, self._origin, self._sliders, spacing=4))
         state.reshaped.connect(self._show_model)
-        self._follow = QTimer(self, singleShot=True, interval=FOLLOW_MS)
+        self._follow = QTimer(self, singleShot=True)
         self._follow.timeout.connect(self._show_frame)
         state.moved.connect(self._schedule)
         self._show_model()
@@ -80,9 +80,12 @@ class ModelPanel(QWidget):
         self._show_frame()
 
     def _schedule(self) -> None:
-        """After the picture, and less often than it, since a frame's λ may have to be measured first."""
-        if not self._follow.isActive():
-            self._follow.start()
+        """After the picture. A frame whose λ has yet to be measured waits until the user stays on it."""
+        shapes = self._state.shapes
+        if shapes and np.isnan(shapes.x[self._state.frame]):
+            self._follow.start(SETTLE_MS)
+        elif not self._follow.isActive():
+            self._follow.start(FOLLOW_MS)
 
     def _show_frame(self) -> None:
         state, model = self._state, self._model

@@ -140,12 +140,15 @@ class TimelineView(QWidget):
         outlined = np.isin(status, (Status.TRACKED, Status.KEYFRAME))
         confidence = np.where(outlined, timeline.confidence, np.nan)[: edges[-1]]
         # The worst frame of each column, so that one bad frame in ten thousand still shows.
-        for first, stop, worst in zip(edges, edges[1:], np.fmin.reduceat(confidence, edges[:-1]), strict=False):
-            if np.isfinite(worst):
-                height = 2 + worst * (LANE - 16)
-                bar = self._cells(first, stop, RULER + LANE - height, height)
-                colour = tint(GOOD if worst >= DOUBTFUL else WARNING, 0.25 if timeline.stale[first] else 0.7)
-                painter.fillRect(bar.adjusted(0, 0, -1 if bar.width() > 6 else 0, 0), colour)
+        worst, stale = np.fmin.reduceat(confidence, edges[:-1]), self._per_column(timeline.stale)
+        lefts, heights = np.round(self.x_of(0) + edges * (self.x_of(1) - self.x_of(0))), 2 + worst * (LANE - 16)
+        widths = np.diff(lefts) - (np.diff(lefts) > 6)
+        bars = np.column_stack([lefts[:-1], RULER + LANE - heights, widths, heights])
+        painter.setPen(Qt.PenStyle.NoPen)
+        for colour, graded in ((GOOD, worst >= DOUBTFUL), (WARNING, worst < DOUBTFUL)):
+            for opacity, aged in ((0.7, ~stale), (0.25, stale)):
+                painter.setBrush(tint(colour, opacity))
+                painter.drawRects([QRectF(*bar) for bar in bars[graded & aged].tolist()])
         for where, brush in (
             (status == Status.LOST, QBrush(tint(BAD, 0.45))),
             (status == Status.ABSENT, QBrush(tint(FAINT, 0.6))),

@@ -28,8 +28,8 @@ from phitrack_apps.gui.widgets.messages import reporting
 
 STRENGTH_STEPS = 10  # per multiple of the preset's strength
 MOST_STRENGTH = 4
-REFRESH_MS = 100
-REFRESHES_PER_RESHAPE = 20
+REFRESH_MS = 150
+RESHAPE_AT = {10 * 3**power for power in range(12)}  # refreshes; ever more seldom, since a fit competes with tracking
 
 
 class TrackingPanel(QWidget):
@@ -80,6 +80,7 @@ class TrackingPanel(QWidget):
             return
         self._cancel.clear()
         self._following, self._finished, self._started = follow, [], time.monotonic()
+        self._refreshes = 0
         self.progress.setRange(0, stale)
         self.progress.setValue(0)
         self._show_running(True)
@@ -118,7 +119,7 @@ class TrackingPanel(QWidget):
 
     def _show_progress(self) -> None:
         self._refreshes += 1
-        self._state.refresh(shapes=self._refreshes % REFRESHES_PER_RESHAPE == 0)
+        self._state.refresh(shapes=self._refreshes in RESHAPE_AT)
         self.progress.setRange(0, len(self._finished) + self._state.stale_count())
         self.progress.setValue(len(self._finished))
         if self._following and self._finished:
