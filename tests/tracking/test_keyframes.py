@@ -128,7 +128,7 @@ def test_cancelling_ends_a_backward_pass(monkeypatch):
     monkeypatch.setattr(clips, "HELD_BYTES", 1)
     monkeypatch.setattr(spool.ResultStack, "push", lambda *_: cancel.set())
     assert not list(ClipTracker(clip, keys(o1=[499]), cancel=cancel))
-    assert clip.read < 10
+    assert clip.read < 20
 
 
 def test_a_keyframe_past_the_end_is_refused():

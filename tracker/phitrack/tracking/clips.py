@@ -8,7 +8,7 @@ import numpy as np
 
 from phitrack.errors import InputError
 
-HELD_BYTES, HELD_FRAMES = 256 << 20, 64
+HELD_BYTES, HELD_FRAMES = 128 << 20, 64
 _KEPT_FRAMES = 4
 
 
@@ -75,7 +75,7 @@ class TwoWayReader:
             yield self._held[start]
             start += 1
         for frame in self._clip.frames(start, stop) if start != stop else ():
-            self._latest, self._capacity = frame.index, min(max(HELD_BYTES // frame.image.nbytes, 4), HELD_FRAMES)
+            self._latest, self._capacity = frame.index, min(max(HELD_BYTES // frame.image.nbytes, 8), HELD_FRAMES)
             yield frame
 
     def backward(self, start: int, stop: int) -> Iterator[ClipFrame]:
