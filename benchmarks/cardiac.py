@@ -24,6 +24,7 @@ from phitrack.io.medical import Study, open_loop, read_label_volume
 from phitrack.io.overlay import canvas_of, draw_contours
 from phitrack.metrics import dice
 from phitrack.settings import load_settings
+from tables import print_table
 
 Outlines = dict[tuple[int, int], Outline]
 
@@ -105,7 +106,7 @@ def from_contours(patients: list[Patient]) -> None:
         "scikit-image's morphological Chan-Vese": chan_vese,
     }
     header = ["From end-diastolic contours", "Dice, end-systole", "EF error, points", "CPU s per study"]
-    table(header, [[name, *score(patients, method)] for name, method in methods.items()])
+    print_table(header, [[name, *score(patients, method)] for name, method in methods.items()])
 
 
 def from_a_click(patients: list[Patient]) -> None:
@@ -131,7 +132,7 @@ def from_a_click(patients: list[Patient]) -> None:
             f"{ours.edv_ml:.0f} ({expert.edv_ml:.0f})",
             f"{ours.mass_g:.0f} ({expert.mass_g:.0f})",
         ])  # fmt: skip
-    table(
+    print_table(
         ["One click: study", "Slices", "Dice, ED", "Dice, ES", "Dice, epicardium", "EF, %", "EDV, mL", "Mass, g"], rows
     )
 
@@ -160,7 +161,7 @@ def noisy_cycle(patients: list[Patient], figure: Path | None) -> None:
         [kind, *score(damaged, tracked)[:2], *score(damaged, partial(tracked, overrides=REGIONS_ALONE))[:2]]
         for kind, damaged in kinds.items()
     ]
-    table(["Images", "Dice", "EF error", "Dice, regions alone", "EF error, regions alone"], rows)
+    print_table(["Images", "Dice", "EF error", "Dice, regions alone", "EF error, regions alone"], rows)
     if figure:
         picture = draw_cycle([damaged[-1] for damaged in kinds.values()])
         cv2.imwrite(str(figure), picture[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 80])
@@ -213,11 +214,7 @@ def echo(folder: Path) -> None:
             dices = [dice(tracker.step(frame).mask, mask) for frame, mask in zip(frames[1:], masks[1:], strict=True)]
             row += [f"{np.mean(dices):.3f}", f"{dices[-1]:.3f}"]
         rows.append(row)
-    table(["Echo", "From ED: mean Dice", "at ES", "From ES: mean Dice", "at ED"], rows)
-
-
-def table(header: list[str], rows: list[list[str]]) -> None:
-    print(*(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows)), "", sep="\n", flush=True)
+    print_table(["Echo", "From ED: mean Dice", "at ES", "From ES: mean Dice", "at ED"], rows)
 
 
 def main() -> None:

@@ -11,9 +11,7 @@ Times are of CPU, on one core, and include making the mask. CSRT needs uv, and C
 
 import argparse
 import os
-import subprocess
 import sys
-import tempfile
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -25,11 +23,13 @@ import numpy as np
 from scipy.stats import spearmanr
 from threadpoolctl import threadpool_limits
 
+from peers import csrt_ms
 from phitrack.errors import InputError
 from phitrack.io import open_source, read_masks
 from phitrack.metrics import boundary_f, jaccard
 from phitrack.settings import Settings, load_settings
 from phitrack.tracking import Tracker, warm_up
+from tables import print_table
 
 ABLATIONS = {
     "default": [
@@ -111,13 +111,7 @@ def evaluate(method: Method, frames: list[np.ndarray], truth: list[np.ndarray]) 
 
 def time_csrt(frames: list[np.ndarray], truth: list[np.ndarray]) -> Score:
     """CSRT follows a box, so only its time compares."""
-    uv = ["uv", "run", "--quiet", "--isolated", "--no-project", "--with", "opencv-contrib-python-headless"]
-    with tempfile.TemporaryDirectory() as folder:
-        np.savez(Path(folder, "clip.npz"), frames=frames[:-1], mask=truth[0])
-        script = Path(__file__).resolve().parent / "peers/csrt.py"
-        return Score(
-            np.nan, np.nan, float(subprocess.check_output([*uv, "python", script, "clip.npz"], cwd=folder)), []
-        )
+    return Score(np.nan, np.nan, csrt_ms(frames[:-1], truth[0]), [])
 
 
 def find_clips(folder: Path) -> Iterator[tuple[str, Path, Path]]:
@@ -151,17 +145,11 @@ def chosen_methods(args: argparse.Namespace) -> dict[str, Callable[..., Score]]:
     return {name: peers.get(name) or ours(name) for name in args.methods}
 
 
-def print_table(header: list[str], rows: list[list[str]]) -> None:
-    for row in (header, ["---"] * len(header), *rows):
-        print("|", " | ".join(cell.replace("nan", "–") if n else cell for n, cell in enumerate(row)), "|")
-    print()
-
-
 def summary(name: str, clips: list[Score]) -> list[str]:
     j, f, ms = np.mean([clip[:3] for clip in clips], axis=0)
     frames = [frame for clip in clips for frame in clip.frames]
     correlation = spearmanr(frames).statistic if len(frames) > 2 else np.nan
-    return [name, f"{j:.3f}", f"{f:.3f}", f"{ms:.1f}", f"{correlation:.2f}"]
+    return [name, *(cell.replace("nan", "–") for cell in (f"{j:.3f}", f"{f:.3f}", f"{ms:.1f}", f"{correlation:.2f}"))]
 
 
 def main() -> None:

@@ -17,9 +17,9 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from experiments.subjects import DAMAGE, Family, davis_first_frames, generated, photographed
-from experiments.tables import print_table
 from phitrack import ShapeModel, scenes, segment
 from phitrack.metrics import jaccard, misclassification
+from tables import print_table
 
 
 def timed(work: Callable[[], object]) -> tuple:

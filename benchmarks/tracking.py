@@ -16,12 +16,12 @@ import cv2
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from experiments.tables import print_table
 from peers import csrt_ms
 from phitrack import MultiTracker, ShapeModel, Tracker, load_settings, scenes
 from phitrack.io import write_labels
 from phitrack.metrics import jaccard
 from phitrack.tracking import warm_up
+from tables import print_table
 
 SIZES = {
     "240p": ((240, 426), 0.4),

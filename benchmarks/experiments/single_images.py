@@ -5,12 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from experiments.pictures import save_picture, titled
 from experiments.subjects import DAMAGE, Family, generated, photographed
-from experiments.tables import print_table, save_picture, titled
 from phitrack import ShapeModel, load_settings, scenes, segment
 from phitrack.metrics import jaccard, misclassification
 from phitrack.segmentation import Segmentation
 from phitrack.shape.selection import caim
+from tables import print_table
 
 FROM_THE_BOX = (
     "segment.start=box region.weight=0 solver.edge=0 solver.iterations=30 solver.step=20 solver.band=6 "

@@ -4,21 +4,22 @@ from pathlib import Path
 
 import numpy as np
 
-from experiments.tables import print_table, save_picture, titled
+from experiments.pictures import save_picture, titled
 from phitrack import ShapeModel, Tracker, load_settings, scenes
 from phitrack.geometry import Window
 from phitrack.metrics import jaccard
+from tables import print_table
 
-# The paper's method: a fixed weight for the prior, and none of phitrack's additions but, for GAC, the flow.
+# The paper's method: a fixed weight for the prior, and none of phitrack's additions but the flow.
 PLAIN = (
-    "motion.flow=false region.local=0 region.motion=0 prior.leash=0 prior.adaptive=false prior.weight=0.15 "
+    "region.local=0 region.motion=0 prior.leash=0 prior.adaptive=false prior.weight=0.15 "
     "loss.enabled=false window.refine=false solver.iterations=12 solver.step=20 solver.band=8"
 )
-GAC = (
-    f"{PLAIN} region.weight=0 solver.edge=0 edges.weight=100 edges.sigma=0.7 solver.length=6 solver.band=4 "
-    "motion.flow=true"
+GAC = f"{PLAIN} region.weight=0 solver.edge=0 edges.weight=100 edges.sigma=0.7 solver.length=6 solver.band=4"
+GAR = (
+    f"{PLAIN} region.weight=1 prior.weight=1 prior.support=interior "
+    "solver.iterations=3 solver.step=100 solver.band=20 solver.length=0.7"
 )
-GAR = f"{PLAIN} region.weight=1"
 SHOWN = (12, 20, 28)
 
 

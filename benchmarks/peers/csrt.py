@@ -1,6 +1,6 @@
 """Prints the milliseconds of CPU per frame that OpenCV's CSRT takes on a saved clip.
 
-CSRT is only in the contrib wheel, which cannot share an environment with plain OpenCV, so davis.py runs this apart.
+CSRT is only in the contrib wheel, which cannot share an environment with plain OpenCV, so this runs apart.
 """
 
 import sys

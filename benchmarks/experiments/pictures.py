@@ -1,6 +1,5 @@
-"""What an experiment shows: a Markdown table, and a picture of titled panels."""
+"""What an experiment shows: a picture of titled panels."""
 
-from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import cv2
@@ -9,12 +8,6 @@ from PIL import Image
 
 from phitrack.geometry import Outline, Window
 from phitrack.pipeline.still import panel
-
-
-def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], digits: int = 3) -> None:
-    for row in (header, ["---"] + ["---:"] * (len(header) - 1), *rows):
-        print("| " + " | ".join(f"{cell:.{digits}f}" if isinstance(cell, float) else str(cell) for cell in row) + " |")
-    print(flush=True)
 
 
 def titled(
