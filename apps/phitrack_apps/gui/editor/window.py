@@ -10,6 +10,7 @@ from phitrack.annotation import Project, Status, StudyProject
 from phitrack_apps.gui.editor.cardiac import CardiacPanel
 from phitrack_apps.gui.editor.edits import Edits
 from phitrack_apps.gui.editor.exporting import ExportDialog
+from phitrack_apps.gui.editor.memory import return_freed_frames
 from phitrack_apps.gui.editor.model import ModelPanel
 from phitrack_apps.gui.editor.objects import ObjectsPanel
 from phitrack_apps.gui.editor.opening import Opener
@@ -32,6 +33,7 @@ class EditorWindow(QMainWindow):
 
     def __init__(self, project: Project) -> None:
         super().__init__()
+        return_freed_frames()
         self.setWindowTitle(f"{project.path.name} – phitrack")
         self.resize(1360, 860)
         self.state = state = EditorState(project, self)
