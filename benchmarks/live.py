@@ -21,7 +21,9 @@ from phitrack_apps.gui.application import application
 from phitrack_apps.gui.live.window import LiveWindow
 from screen import need_display, wait
 
-HEADER = "| Median (ms) | 99th percentile (ms) | Dropped | Tracked | Memory (MB) | Load |\n" + "|---" * 7 + "|"
+HEADER = (
+    "| Median (ms) | 99th percentile (ms) | Frames / s | Dropped | Tracked | Memory (MB) | Load |\n" + "|---" * 8 + "|"
+)
 
 
 class Trial:
@@ -48,7 +50,7 @@ class Trial:
         dropped = 1 - len(indices) / (np.ptp(indices) + 1)
         median, worst = np.percentile(latencies, [50, 99])
         memory = psutil.Process().memory_info().rss / 2**20
-        figures = f"{median:.1f} | {worst:.1f} | {dropped:.1%} | {tracked.mean():.0%} | {memory:.0f}"
+        figures = f"{median:.1f} | {worst:.1f} | {len(indices) / seconds:.1f} | {dropped:.1%} | {tracked.mean():.0%} | {memory:.0f}"
         print(f"| {name} | {figures} | {os.getloadavg()[0]:.1f} |", flush=True)
 
 
