@@ -224,9 +224,9 @@ class Tracker:
             outside[claim.covered] = 0
         for term in self._terms:
             term.learn(claim.view, inside, outside, keyframe=False)
-        if last.missed > 2 or last.cut:
+        if last.missed > 2 or last.cut or not claim.predicted:
             self._predictor.start(track.pose)
-        elif claim.predicted:
+        else:
             self._predictor.update(track.pose, abs(track.time - last.time), doubt=1 + 40 * track.hidden)
         if self._own and track.age % 6 == 0 and track.mostly_seen:
             share = max(1 / (1 + track.age / 6), 0.03)
