@@ -58,7 +58,7 @@ class Outline:
     def is_empty(self) -> bool:
         return not self._bounds[2]
 
-    @property
+    @cached_property
     def box(self) -> Box:
         column, row, width, height = self._bounds
         step = self.window.step

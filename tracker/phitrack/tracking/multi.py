@@ -18,7 +18,6 @@ from phitrack.tracking.result import Result
 from phitrack.tracking.tracker import Tracker
 
 T = TypeVar("T")
-_THREADED_SIZE = 100
 
 
 @cache
@@ -87,8 +86,8 @@ class MultiTracker:
             self._tracker(number).restore(part)
 
     def _each(self, labels: list[int], work: Callable[[int], T]) -> dict[int, T]:
-        """On all cores, unless the windows are so small that threads would only wait for the interpreter."""
-        threaded = len(labels) > 1 and self.settings.window.size >= _THREADED_SIZE
+        """Threads gain only with the networks' long calls; between the other terms' short ones they queue."""
+        threaded = len(labels) > 1 and self.settings.features.weight
         return dict(zip(labels, (_workers().map if threaded else map)(work, labels), strict=True))
 
     def _tracker(self, label: int) -> Tracker:

@@ -28,6 +28,8 @@ from phitrack.tracking.warm_start import arrive, expected_prior, follow, look, r
 
 DEFAULT_INTERVAL = 1 / 30
 """Seconds between frames that come without a time."""
+_RELEARN = 9
+"""Frames between updates of the object's own model."""
 
 
 class Tracker:
@@ -228,8 +230,8 @@ class Tracker:
             self._predictor.start(track.pose)
         else:
             self._predictor.update(track.pose, abs(track.time - last.time), doubt=1 + 40 * track.hidden)
-        if self._own and track.age % 6 == 0 and track.mostly_seen:
-            share = max(1 / (1 + track.age / 6), 0.03)
+        if self._own and track.age % _RELEARN == 0 and track.mostly_seen:
+            share = max(1 / (1 + track.age / _RELEARN), 0.03)
             self._own = updated_model(self._own, Outline(track.window, track.whole), track.pose, share)
 
 
