@@ -50,7 +50,8 @@ class Trial:
         dropped = 1 - len(indices) / (np.ptp(indices) + 1)
         median, worst = np.percentile(latencies, [50, 99])
         memory = psutil.Process().memory_info().rss / 2**20
-        figures = f"{median:.1f} | {worst:.1f} | {len(indices) / seconds:.1f} | {dropped:.1%} | {tracked.mean():.0%} | {memory:.0f}"
+        rate = len(indices) / seconds
+        figures = f"{median:.1f} | {worst:.1f} | {rate:.1f} | {dropped:.1%} | {tracked.mean():.0%} | {memory:.0f}"
         print(f"| {name} | {figures} | {os.getloadavg()[0]:.1f} |", flush=True)
 
 
