@@ -8,7 +8,7 @@ import numpy as np
 
 from phitrack.errors import InputError
 
-HELD_BYTES, HELD_FRAMES = 128 << 20, 64
+HELD_BYTES, HELD_FRAMES = 96 << 20, 64
 _KEPT_FRAMES = 4
 
 

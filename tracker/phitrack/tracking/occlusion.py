@@ -16,11 +16,11 @@ from phitrack.tracking.track import Track
 
 _DEEP, _THICK, _SEED_AREA = 1.5, 0.5, 4.0
 """What makes a gap count, in model pixels: its depth in the outline, its half-width and its area."""
-_SHRUNK = 0.96
+_SHRUNK = 0.9
 """An object with more of its area than this has moved, not gone behind something."""
 _ASTRAY = 2
 """A fit this many times worse than usual has the wrong pose."""
-_LEAST_HIDDEN = 0.06
+_LEAST_HIDDEN = 0.08
 """A smaller share is as likely to be a limb that has moved."""
 
 
@@ -32,11 +32,8 @@ def complete(
     Other tracked objects are known to cover it; other occluders are looked for.
     """
     view, cover = claim.view, claim.covered
-    search = (
-        settings.prior.adaptive
-        and settings.prior.enabled
-        and claim.seen.area < _SHRUNK * max(track.area, Outline(track.window, track.whole).area)
-    )
+    usual = max(track.area, Outline(track.window, track.whole).area)
+    search = settings.prior.adaptive and settings.prior.enabled and claim.seen.area < _SHRUNK * usual
     if view.flow and (search or cover is not None):
         # `presence` remembers what an occluder has crept over too slowly to leave a gap in any one frame.
         expected = np.maximum(view.window.sample(track.whole, view.flow.of_object), redistance(view.presence - 0.6))

@@ -10,7 +10,7 @@ import numpy as np
 from phitrack.errors import InputError
 from phitrack.io import Source
 
-BUDGET_BYTES = 160 << 20
+BUDGET_BYTES = 128 << 20
 MOST_FRAMES = 240
 RUN_UP = 2  # frames before a jump's target, which the decoder passes anyway
 
