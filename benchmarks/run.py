@@ -12,7 +12,7 @@ import sys
 from pathlib import Path
 
 GENERATED = ("startup", "tracking", "pipeline", "readers", "exports", "editor", "live", "batch", "kills")
-REAL = ("davis", "keyframes", "annotator", "strokes", "stills", "cardiac", "papers")
+REAL = ("davis", "prior", "keyframes", "annotator", "strokes", "stills", "cardiac", "papers")
 
 
 def main() -> None:

@@ -19,7 +19,7 @@ def pytest_addoption(parser):
 def data(request):
     folder = Path(request.config.getoption("--data"))
     if not folder.is_dir():
-        pytest.skip("the real evaluation data is absent; name its folder with --data")
+        pytest.skip("the real evaluation data is absent; name its folder with --data=DIR")
     return folder
 
 

@@ -1,0 +1,59 @@
+"""What a shape model is worth on real footage that is clean, occluded or noisy.
+
+    python benchmarks/prior.py --data DIR [--clips NAME ...]
+
+DIR is as for davis.py. The model is learnt from the first half of a clip's true masks, and the second half is tracked.
+"""
+
+import argparse
+from collections import defaultdict
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from davis import find_clips, read_clip
+from phitrack import ShapeModel, Tracker
+from phitrack.metrics import jaccard
+from phitrack.scenes.stills import salt_and_pepper
+from tables import print_table
+
+WALKERS = ["bear", "elephant", "hike", "lucia", "mallard-water", "rhino"]
+
+
+def swept(frames: list[np.ndarray], truth: list[np.ndarray]) -> list[np.ndarray]:
+    """After the first frame, a band of the background's mean colour crosses the object from left to right."""
+    covered = [frame.copy() for frame in frames]
+    for frame, mask, progress in zip(covered[1:], truth[1:], np.linspace(0, 0.75, len(frames) - 1), strict=True):
+        x, _, width, _ = cv2.boundingRect(mask.view(np.uint8))
+        frame[:, x + round(progress * width) : x + round((progress + 0.25) * width)] = frame[~mask].mean(0)
+    return covered
+
+
+def mean_overlap(frames: list[np.ndarray], truth: list[np.ndarray], model: ShapeModel | None) -> float:
+    tracker = Tracker(model)
+    tracker.start(frames[0], truth[0])
+    pairs = zip(frames[1:], truth[1:], strict=True)
+    return float(np.mean([jaccard(tracker.step(frame).mask, mask) for frame, mask in pairs]))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--data", type=Path, required=True)
+    parser.add_argument("--clips", nargs="+", default=WALKERS)
+    args = parser.parse_args()
+    scores, rng = defaultdict(list), np.random.default_rng(0)
+    for name, *paths in find_clips(args.data):
+        if name in args.clips:
+            frames, truth = read_clip(*paths)
+            half = len(frames) // 2
+            model, frames, truth = ShapeModel.from_masks(truth[:half]), frames[half:], truth[half:]
+            noisy = [salt_and_pepper(frame, 0.4, rng) for frame in frames]
+            for kind, images in {"Clean": frames, "Occluded": swept(frames, truth), "Noisy": noisy}.items():
+                scores[kind].append([mean_overlap(images, truth, prior) for prior in (None, model)])
+    rows = [(kind, *np.mean(pairs, 0)) for kind, pairs in scores.items()]
+    print_table(("Frames", "J without a model", "J with one"), rows)
+
+
+if __name__ == "__main__":
+    main()
