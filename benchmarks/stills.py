@@ -69,7 +69,7 @@ def first_frames(data: Path, config: str) -> None:
 
 
 def model_building() -> None:
-    sets = {count: scenes.runner_masks(count) for count in (100, 1000)}
+    sets = {count: scenes.runner_masks(count) for count in (10, 100, 1000, 5000)}
     seconds = {count: timed(partial(ShapeModel.from_masks, masks))[1] for count, masks in sets.items()}
     rows = [(count, seconds[count], seconds[count] / seconds[100]) for count in sets]
     print_table(("Masks in a model", "Seconds", "Against 100 masks"), rows, digits=1)

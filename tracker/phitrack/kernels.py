@@ -20,7 +20,7 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
 
 @cache
 def _announce() -> None:
-    logging.getLogger("phitrack").warning("Compiling for this machine. It takes a few seconds, this once.")
+    logging.getLogger("phitrack").warning("Compiling inner loops for their first use. It takes a few seconds.")
 
 
 class _Compilations(event.Listener):
