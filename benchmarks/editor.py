@@ -116,7 +116,6 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--frames", type=int, default=10_000)
     parser.add_argument("--keep", type=Path, help="Keep the clip and its project here, and reuse them.")
-    parser.add_argument("--data", help="Not used: the clip is generated.")
     args = parser.parse_args()
     need_display()
     with tempfile.TemporaryDirectory() as scratch:

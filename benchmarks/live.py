@@ -85,7 +85,6 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--seconds", type=float, default=20)
     parser.add_argument("--soak", type=int, metavar="MINUTES")
-    parser.add_argument("--data", help="Not used: the clip is generated.")
     args = parser.parse_args()
     need_display()
     application()

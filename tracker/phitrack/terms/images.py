@@ -40,8 +40,8 @@ def window_images(frame: np.ndarray, window: Window, denoise: bool) -> tuple[np.
     The first is then the mean of the second's four samples, against aliasing.
     """
     coarse = window.step >= 1.3
-    probe = _probe(frame, window)
-    if impulses := denoise and has_impulses(probe):
+    probe = _probe(frame, window) if denoise else None
+    if impulses := probe is not None and has_impulses(probe):
         # Repair comes before shrinking, which would smear the noise into everything.
         step = max(int(window.step / 2), 1)
         left, top = max(int(window.x - window.step), 0), max(int(window.y - window.step), 0)
@@ -50,7 +50,7 @@ def window_images(frame: np.ndarray, window: Window, denoise: bool) -> tuple[np.
         window = Window((window.x - left) / step, (window.y - top) / step, window.step / step, *window.shape[::-1])
     grid = window.divided(2) if coarse else window
     image = grid.sample(frame, grid.matrix)
-    if denoise and not impulses and (excess := grain(probe) - _GRAINY) > 0:
+    if probe is not None and not impulses and (excess := grain(probe) - _GRAINY) > 0:
         # The blur is in grid pixels where the grid is the coarser, as its samples are then independent.
         image = cv2.GaussianBlur(image, (0, 0), min(0.5 + 0.04 * excess, 2) / min(grid.step, 1))
     image = image if image.ndim == 3 else cv2.cvtColor(image, cv2.COLOR_GRAY2RGB)
