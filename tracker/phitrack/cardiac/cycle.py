@@ -12,11 +12,12 @@ from phitrack.cardiac.measures import contours_of, view_of
 from phitrack.cardiac.quality import is_bright, wall_support
 from phitrack.errors import InputError
 from phitrack.geometry import Outline, Window
+from phitrack.io import ArraySource
 from phitrack.io.medical import Study
 from phitrack.settings import Config, Settings, load_settings
 from phitrack.shape import ShapeModel
 from phitrack.tracking import Result, Tracker
-from phitrack.tracking.keyframes import ArrayClip, ClipTracker
+from phitrack.tracking.keyframes import ClipTracker
 
 Region = np.ndarray | Outline
 
@@ -62,7 +63,7 @@ def follow(
     order = [(first + step) % count for step in range(count + 1)] if cyclic else list(range(count))
     anchors = {} if cyclic else _recurrences(images, keyframes, first, model, settings)
     seeds = {**anchors, **keyframes}
-    clip = ArrayClip([images[phase] for phase in order])
+    clip = ArraySource([images[phase] for phase in order])
     run = ClipTracker(
         clip, {1: {at: seeds[phase] for at, phase in enumerate(order) if phase in seeds}}, model, settings
     )
