@@ -126,6 +126,19 @@ print(bool(before), compiled() - before)
     assert done.stdout == "True set()\n", done.stderr
 
 
+def test_a_recording_stopped_in_mid_picture_holds_the_frames_that_it_reports(clip, tmp_path):
+    session, said = LiveSession(open_feed(clip), boxes=[BOX]), []
+
+    def backdrop(image):  # It runs after the picture is tracked and before it is recorded, as a key press can.
+        session.stop_recording()
+        return image.copy()
+
+    session.say, session.backdrop = said.append, backdrop
+    session.record(tmp_path / "run")
+    list(session.updates())
+    assert len(Run(tmp_path / "run").masks) == 1 and said[0].startswith("Recorded 1 ")
+
+
 def test_a_recording_that_fails_is_an_error(clip, tmp_path, monkeypatch):
     def disk_full(*_):
         raise OSError(28, "No space left on device")

@@ -80,9 +80,10 @@ class LiveSession:
                 yield self._track(shot)
         finally:
             self.capture.close()
-            self.stop_recording()
+            self.recording = None
             self._helper.shutdown(cancel_futures=True)
             for recording in self._recordings:
+                recording.finish(self._taught)
                 recording.wait()
             self._check_recordings()
 
@@ -130,7 +131,7 @@ class LiveSession:
     def stop_recording(self) -> None:
         if recording := self.recording:
             self.recording = None
-            recording.finish(self._taught)
+            self._requests.put(lambda: recording.finish(self._taught))  # after the picture in hand, which it may take
 
     def _shots(self, attended: bool) -> Iterator[Shot]:
         capture, problem, shape = self.capture, "", None
@@ -150,10 +151,8 @@ class LiveSession:
                 self.say(problem or f"{capture.feed.name}: connected")
             if shot:
                 if shape not in (None, shot.native_shape):
-                    sizes = "{1}x{0}, and is shown and recorded at {3}x{2}".format(
-                        *shot.native_shape, *shot.image.shape
-                    )
-                    self.say(f"{capture.feed.name}: the resolution has changed to {sizes}")
+                    new, kept = (f"{size[1]}x{size[0]}" for size in (shot.native_shape, shot.image.shape))
+                    self.say(f"{capture.feed.name}: the resolution has changed to {new}, and is scaled to {kept}")
                 shape = shot.native_shape
                 yield shot
             elif ended:
