@@ -1,6 +1,7 @@
 import signal
 import subprocess
 import sys
+from importlib import metadata
 from pathlib import Path
 
 import pytest
@@ -9,6 +10,11 @@ from live.helpers import until
 from phitrack.io.run import Run
 
 CLIP = Path(__file__).parents[2] / "videos/runner.mp4"
+
+
+def test_the_version_and_the_short_help(cli):
+    assert cli("--version").stdout == f"phitrack {metadata.version('phitrack')}\n"
+    assert "--resume" in cli("track", "-h").stdout
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems always have a display")

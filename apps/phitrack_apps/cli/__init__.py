@@ -3,22 +3,41 @@
 import atexit
 import gc
 import sys
+from typing import Annotated
 
 import typer
 
 from phitrack.errors import InputError
-from phitrack_apps.cli import annotate, batch, cardiac, demo, evaluate, export, live, model, segment, track
+from phitrack_apps.cli.annotate import annotate
+from phitrack_apps.cli.batch import batch
+from phitrack_apps.cli.cardiac import cardiac
+from phitrack_apps.cli.demo import demo
+from phitrack_apps.cli.evaluate import evaluate
+from phitrack_apps.cli.export import export
+from phitrack_apps.cli.live import live
+from phitrack_apps.cli.model import models
+from phitrack_apps.cli.segment import segment
+from phitrack_apps.cli.track import track
 
 app = typer.Typer(
     help="Follow an object's exact outline through video.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["--help", "-h"]},
 )
-app.callback()(lambda: None)
+for command in (demo, track, segment, annotate, live, cardiac, export, evaluate, batch):
+    app.command()(command)
+app.add_typer(models, name="model")
 
-for _command in (demo, track, segment, annotate, live, cardiac, export, evaluate, batch, model):
-    _command.register(app)
+
+@app.callback(invoke_without_command=True)
+def _options(version: Annotated[bool, typer.Option("--version", help="Show the version and exit.")] = False) -> None:
+    if version:
+        from importlib import metadata
+
+        typer.echo(f"phitrack {metadata.version('phitrack')}")
+        raise typer.Exit
 
 
 def main() -> None:

@@ -7,11 +7,7 @@ from urllib.parse import quote
 import typer
 
 from phitrack.errors import InputError
-from phitrack_apps.cli.options import Config, Model, Overrides
-
-
-def register(app: typer.Typer) -> None:
-    app.command()(annotate)
+from phitrack_apps.cli.options import Config, Fps, Model, Overrides
 
 
 def annotate(
@@ -22,7 +18,7 @@ def annotate(
     project: Annotated[Path | None, typer.Option(help="The project's file. By default, SOURCE.phitrack.")] = None,
     study: Annotated[bool, typer.Option("--study", help="Open a single loop as a cardiac study.")] = False,
     series: Annotated[str | None, typer.Option(help="The series to open, in a study that has several.")] = None,
-    fps: Annotated[float | None, typer.Option(help="The rate of a source that has none.")] = None,
+    fps: Fps = None,
     model: Model = None,
     config: Config = "",
     overrides: Overrides = None,

@@ -12,10 +12,6 @@ if TYPE_CHECKING:
     from phitrack.batch import Job, Outcome
 
 
-def register(app: typer.Typer) -> None:
-    app.command()(batch)
-
-
 def batch(
     jobs: Annotated[Path, typer.Argument(metavar="JOBS.csv", help="A row per job, and a column per option.")],
     out: Out,

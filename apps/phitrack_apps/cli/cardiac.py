@@ -1,28 +1,20 @@
 """`phitrack cardiac`."""
 
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
-from phitrack_apps.cli.options import Force, Out, Overrides, numbers
+from phitrack.typed import numbers
+from phitrack_apps.cli.options import Force, Out, Overrides
 from phitrack_apps.cli.progress import progress_bar
 
 START, STUDY, BIPLANE = "Starting", "The study", "A second long-axis view"
-
-
-class View(StrEnum):
-    SHORT = "short-axis"
-    LONG = "long-axis"
+View = Literal["short-axis", "long-axis"]
 
 
 def _option(panel: str, metavar: str, text: str) -> typer.models.OptionInfo:
     return typer.Option(metavar=metavar, help=text, rich_help_panel=panel, show_default=False)
-
-
-def register(app: typer.Typer) -> None:
-    app.command()(cardiac)
 
 
 def cardiac(
@@ -72,7 +64,7 @@ def cardiac(
             epi=epi,
             series=series,
             exclude=exclude or (),
-            view=view.value if view else None,
+            view=view,
             fps=fps,
             height_cm=height_cm,
             weight_kg=weight_kg,

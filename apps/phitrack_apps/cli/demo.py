@@ -9,10 +9,6 @@ from phitrack_apps.cli.options import Force
 from phitrack_apps.cli.progress import progress_bar
 
 
-def register(app: typer.Typer) -> None:
-    app.command()(demo)
-
-
 def demo(
     name: Annotated[
         Literal["soccer", "cardiac", "echo"],

@@ -13,10 +13,6 @@ from phitrack_apps.cli.progress import progress_bar
 _HEADINGS = ("object", "frames", "J", "F", "Dice", "Hausdorff px", "misclassification")
 
 
-def register(app: typer.Typer) -> None:
-    app.command()(evaluate)
-
-
 def evaluate(
     masks: Annotated[Path, typer.Argument(help="A run, a folder of masks, or one mask.")],
     truth: Annotated[Path, typer.Argument(help="The true masks, named the same way or by frame number.")],

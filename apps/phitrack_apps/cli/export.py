@@ -11,10 +11,6 @@ from phitrack_apps.cli.progress import progress_bar
 FORMAT_NAMES = "davis, coco, coco-polygons, youtube-vis, mots, yolo, cvat, cvat-polygons, labelme, cutouts or csv"
 
 
-def register(app: typer.Typer) -> None:
-    app.command()(export)
-
-
 def export(
     run: Annotated[Path, typer.Argument(metavar="RUN_OR_PROJECT", help="The folder of a run, or a project file.")],
     format: Annotated[str, typer.Option("--format", metavar="NAME", help=f"{FORMAT_NAMES}.")],

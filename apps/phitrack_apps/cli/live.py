@@ -10,14 +10,11 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from phitrack.errors import InputError
-from phitrack_apps.cli.options import Config, Force, Model, Overrides, numbers
+from phitrack.typed import numbers
+from phitrack_apps.cli.options import Config, Force, Fps, Model, Overrides
 
 if TYPE_CHECKING:
     from phitrack.live import Feed, LiveSession
-
-
-def register(app: typer.Typer) -> None:
-    app.command()(live)
 
 
 def live(
@@ -33,12 +30,10 @@ def live(
         list[str] | None, typer.Option(metavar="X,Y,W,H", help="An object in the first picture. May be repeated.")
     ] = None,
     headless: Annotated[bool, typer.Option("--headless", help="No window: print a JSON line per frame.")] = False,
-    out: Annotated[
-        Path | None, typer.Option("--out", "--record", help="Record into this folder from the start.")
-    ] = None,
+    out: Annotated[Path | None, typer.Option(help="Record into this folder from the start.")] = None,
     list_only: Annotated[bool, typer.Option("--list", help="List the cameras.")] = False,
     size: Annotated[str, typer.Option(metavar="W,H", help="The resolution to ask a camera for.")] = "1280,720",
-    fps: Annotated[float | None, typer.Option(help="The pace of a file that has none.")] = None,
+    fps: Fps = None,
     model: Model = None,
     config: Config = "webcam",
     overrides: Overrides = None,

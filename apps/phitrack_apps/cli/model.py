@@ -13,14 +13,10 @@ if TYPE_CHECKING:
 
 _PICTURES = (".png", ".svg", ".pdf")
 
-
-def register(app: typer.Typer) -> None:
-    group = typer.Typer(help="Learn a shape model from masks, and look at one.", no_args_is_help=True)
-    group.command()(build)
-    group.command()(show)
-    app.add_typer(group, name="model")
+models = typer.Typer(help="Learn a shape model from masks, and look at one.", no_args_is_help=True)
 
 
+@models.command()
 def build(
     masks: Annotated[Path, typer.Argument(help="A folder of masks, a run, or COCO, CVAT or LabelMe annotations.")],
     out: Annotated[Path, typer.Option(metavar="MODEL.npz", help="Where the model goes.")],
@@ -51,6 +47,7 @@ def build(
     typer.echo(f"{out}: {_summary(model)}")
 
 
+@models.command()
 def show(
     model: Annotated[Path, typer.Argument(metavar="MODEL.npz")],
     out: Annotated[

@@ -5,8 +5,6 @@ from typing import Annotated
 
 import typer
 
-from phitrack.typed import numbers as numbers
-
 Config = Annotated[
     str,
     typer.Option(
@@ -17,5 +15,6 @@ Config = Annotated[
 ]
 Overrides = Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change one setting.")]
 Model = Annotated[Path | None, typer.Option("--model", help="A shape model to use as the prior.")]
+Fps = Annotated[float | None, typer.Option(metavar="RATE", help="The frame rate of a source that has none (else 30).")]
 Out = Annotated[Path, typer.Option("--out", help="Where the results go.")]
 Force = Annotated[bool, typer.Option("--force", help="Replace earlier results.")]

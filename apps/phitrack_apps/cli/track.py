@@ -6,12 +6,9 @@ from typing import Annotated
 
 import typer
 
-from phitrack_apps.cli.options import Config, Force, Model, Out, Overrides, numbers
+from phitrack.typed import numbers
+from phitrack_apps.cli.options import Config, Force, Fps, Model, Out, Overrides
 from phitrack_apps.cli.progress import progress_bar
-
-
-def register(app: typer.Typer) -> None:
-    app.command()(track)
 
 
 def track(
@@ -33,7 +30,7 @@ def track(
     overrides: Overrides = None,
     start: Annotated[int, typer.Option(metavar="N", help="The first frame to track, counted from 0.")] = 0,
     end: Annotated[int | None, typer.Option(metavar="N", help="The last frame to track.")] = None,
-    fps: Annotated[float | None, typer.Option(help="The frame rate of a source that has none (else 30).")] = None,
+    fps: Fps = None,
     force: Force = False,
     resume: Annotated[bool, typer.Option("--resume", help="Finish a run that was stopped.")] = False,
 ) -> None:

@@ -57,9 +57,9 @@ def read_jobs(path: Path) -> list[Job]:
         cells = {_SYNONYMS.get(column, column): cell for column, cell in row.items()}
         extras = {column: cells.pop(column) for column in list(cells) if column not in _COLUMNS}
         command, given = cells.pop("command", "track").lower(), cells.pop("name", None)
-        name = given or _name_after(cells.get("source", f"line {line}"))
+        name = stem = given or _name_after(cells.get("source", f"line {line}"))
         while taken[name.casefold()] and not given:
-            taken[(stem := _name_after(cells.get("source", f"line {line}"))).casefold()] += 1
+            taken[stem.casefold()] += 1
             name = f"{stem}-{taken[stem.casefold()]}"
         fault = _fault(command, cells, name, bool(taken[name.casefold()]))
         if len({_SYNONYMS.get(column, column) for column in row}) < len(row):

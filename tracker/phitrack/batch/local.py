@@ -10,18 +10,17 @@ from concurrent.futures.process import BrokenProcessPool
 from contextlib import suppress
 from multiprocessing.connection import Connection
 
+import cv2
+
 from phitrack.batch.jobs import Job
 from phitrack.batch.work import Ends, Outcome
 
 ATTEMPTS = 2
 
 
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-def run_locally(work: Callable[[Job], Outcome], jobs: dict[int, Job], workers: int) -> Ends:
+def run_locally(work: Callable[[Job], Outcome], jobs: dict[int, Job], workers: int | None) -> Ends:
     """Each worker is a pool of its own: in a shared one, a process that dies takes every job with it."""
+    workers = workers or cv2.getNumberOfCPUs()  # It heeds affinity and a container's quota.
     context = multiprocessing.get_context("spawn")
     lifeline, held = context.Pipe(duplex=False)
     waiting = [(index, 1) for index in reversed(jobs)]
@@ -54,8 +53,6 @@ def _start_worker(lifeline: Connection) -> None:
         with suppress(EOFError, OSError):
             lifeline.recv()
         os._exit(0)
-
-    import cv2
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, daemon=True).start()

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from phitrack.batch.cluster import run_on_cluster
 from phitrack.batch.jobs import SUMMARY, Job, read_jobs
-from phitrack.batch.local import run_locally, usable_cores
+from phitrack.batch.local import run_locally
 from phitrack.batch.work import Outcome, do_job
 from phitrack.errors import InputError
 from phitrack.io.destination import locked
@@ -36,7 +36,7 @@ def run_batch(
     outcomes = [Outcome("unfinished")] * len(jobs)
     sound = {index: job for index, job in enumerate(jobs) if not job.fault}
     work = partial(do_job, out=out, batch=uuid.uuid4().hex, force=force)
-    done = run_on_cluster(work, sound, scheduler) if scheduler else run_locally(work, sound, workers or usable_cores())
+    done = run_on_cluster(work, sound, scheduler) if scheduler else run_locally(work, sound, workers)
     faults = [(index, Outcome("failed", error=job.fault)) for index, job in enumerate(jobs) if job.fault]
     ended, written = 0, time.monotonic()
     with locked(out):

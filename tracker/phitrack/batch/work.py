@@ -58,13 +58,14 @@ def _do(job: Job, folder: Path, identity: dict[str, Any], batch: str, force: boo
     if not (earlier or force) and any(not path.name.startswith(".") for path in folder.iterdir()):
         raise InputError(f"{folder}: holds files that are not from this batch; add --force to write there")
     record = {"format_version": FORMAT_VERSION, "job": identity, "batch": batch, "complete": False}
-    began, ran = time.perf_counter(), False
+    began = time.perf_counter()
     write_json(folder / RECORD, record)
     try:
-        measures, ran = COMMANDS[job.command](job, folder, force), True
-    finally:
-        if not ran and not any(path.name != RECORD and path.name[0] != "." for path in folder.iterdir()):
+        measures = COMMANDS[job.command](job, folder, force)
+    except Exception:
+        if not any(path.name != RECORD and path.name[0] != "." for path in folder.iterdir()):
             (folder / RECORD).unlink()  # A job that fails before writing anything leaves no folder.
+        raise
     seconds = time.perf_counter() - began
     write_json(folder / RECORD, record | {"complete": True, "seconds": seconds, "measures": measures})
     return Outcome("finished", seconds, None, measures)
