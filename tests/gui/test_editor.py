@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 import pytest
 from PySide6.QtCore import QPoint, Qt
+from PySide6.QtGui import QPainter, QPicture
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QDialog, QLabel, QLineEdit, QMessageBox
 
@@ -70,8 +71,11 @@ def test_outline_track_correct_undo_close_reopen_export(use, clip, tmp_path):
     x, y, width, height = cv2.boundingRect(SCENE[0].labels)
     user.drag((x - 5, y - 5), (x + width + 5, y + height + 5))
     assert jaccard(mask_of(user), SCENE[0].visible()) > 0.6
+    assert "press T" in user.window.canvas.notice
+    assert user.window.pointer.text().endswith(f"x {x + width + 5}, y {y + height + 5}")
 
     track(user)
+    assert state.frame == 15 and not user.window.canvas.notice
     assert jaccard(mask_of(user, 15), SCENE[15].visible()) > 0.5
 
     user.press("Home", *["Right"] * 8, "B")
@@ -94,6 +98,7 @@ def test_outline_track_correct_undo_close_reopen_export(use, clip, tmp_path):
     user.press("Ctrl+E")
     dialog = user.window.findChild(ExportDialog)
     dialog.format.setCurrentIndex(dialog.format.findData("davis"))
+    assert dialog.path.text() == f"{clip}-davis"  # as `phitrack export` names it
     dialog.path.selectAll()
     QTest.keyClicks(dialog.path, "exported")
     QTest.keyClick(dialog.path, Qt.Key.Key_Return)
@@ -175,6 +180,17 @@ def test_plots_and_mode_sliders_are_linked_to_the_frame(tracked):
     before = window.model.view.grab().toImage()
     QTest.mouseClick(slider, LEFT, pos=QPoint(slider.width() - 2, slider.height() // 2))
     assert window.model.view.grab().toImage() != before and state.project.keyframes(1) == [0]
+
+
+def test_the_plot_of_a_large_area_has_numbers_on_its_axis(user):
+    user.press("P")
+    user.click((20, 20), (400, 20), (400, 220), (20, 220))
+    user.press("Return")
+    user.until(lambda: user.window.state.shapes)
+    axis = user.window.transport.plots.plots["Area (px)"].axes.getAxis("left")
+    picture = QPicture()
+    with QPainter(picture) as painter:
+        assert "76k" in [text for *_, text in axis.generateDrawSpecs(painter)[2]]
 
 
 def test_prior_strength_and_a_saved_model_are_undoable_edits(tracked, pick_file, tmp_path):

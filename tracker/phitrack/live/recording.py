@@ -40,14 +40,8 @@ class Recording:
         force: bool,
         say: Callable[[str], object],
     ) -> None:
-        self.out, self._feed, self._settings, self._model, self._force, self._say = (
-            out,
-            feed,
-            settings,
-            model,
-            force,
-            say,
-        )
+        self.out, self._feed, self._force, self._say = out, feed, force, say
+        self._settings, self._model = settings, model
         check_destination(out, [*RESULTS, VIDEO], force, [feed.path if isinstance(feed, FileFeed) else None], RECORD)
         self.frames, self.skipped, self.seconds = 0, 0, 0.0
         self.failure: Exception | None = None

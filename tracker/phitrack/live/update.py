@@ -27,7 +27,7 @@ class Update:
 
 def _describe(label: int, result: Result) -> dict[str, object]:
     seen = result.status in ("keyframe", "tracked")
-    pose = asdict(result.pose) if seen and result.pose else {}
+    pose = asdict(result.pose) if seen else {}
     return {
         "object": label,
         "status": result.status,

@@ -60,7 +60,7 @@ class ExportDialog(QDialog):
     def _suggest_path(self) -> None:
         name, project = self.format.currentData(), self._state.project.path
         folder = Path(self.path.text()).parent if self.path.text() else project.parent
-        self.path.setText(str(folder / f"{Path(project.stem).stem}-{name}"))
+        self.path.setText(str(folder / f"{project.stem}-{name}"))
 
     def _browse(self) -> None:
         later = QFileDialog.Option.DontConfirmOverwrite

@@ -76,6 +76,8 @@ class Stage(Canvas):
         name, status = project.objects[state.selected].name, state.timeline(state.selected).status
         if not (status == Status.KEYFRAME).any():
             return f"Outline {name} on any frame", TEXT
+        if not project.phases and set(np.unique(status)) == {Status.KEYFRAME, Status.UNTRACKED}:
+            return f"Correct the outline of {name} if need be, then press T to track it", TEXT
         notices = {Status.LOST: (f"{name} is lost here", BAD), Status.ABSENT: (f"{name} is absent here", MUTED)}
         return notices.get(status[state.frame], ("", TEXT))
 

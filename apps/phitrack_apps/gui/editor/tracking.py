@@ -8,7 +8,6 @@ from functools import cache
 from PySide6.QtCore import QSignalBlocker, QTimer
 from PySide6.QtWidgets import QMenu, QWidget
 
-from phitrack.annotation import StudyProject
 from phitrack.settings import load_settings, presets
 from phitrack_apps.gui.editor.state import EditorState
 from phitrack_apps.gui.widgets.background import Background
@@ -49,11 +48,8 @@ class TrackingPanel(QWidget):
         self._automatic = add_action(menu, "Track after every edit", self._after_edit, checked=is_study)
         self.progress = progress_bar()
         self.progress.setMaximumWidth(180)
-        self.preset, self.strength, self._strength_text = (
-            chooser(*presets()),
-            slider(0, MOST_STRENGTH * STRENGTH_STEPS),
-            label(),
-        )
+        self.preset = chooser(*presets())
+        self.strength, self._strength_text = slider(0, MOST_STRENGTH * STRENGTH_STEPS), label()
         self.strength.setTracking(False)
         self._strength_text.setFixedWidth(30)
         self.setLayout(
@@ -122,12 +118,16 @@ class TrackingPanel(QWidget):
         self._state.refresh(shapes=self._refreshes in RESHAPE_AT)
         self.progress.setRange(0, len(self._finished) + self._state.stale_count())
         self.progress.setValue(len(self._finished))
+        self._follow()
+
+    def _follow(self) -> None:
         if self._following and self._finished:
             self._state.show(self._finished[-1])
 
     def _finish(self, done: Future[int]) -> None:
         self._show_running(False)
         self._state.refresh()
+        self._follow()
         with reporting(self):
             count, seconds = done.result(), time.monotonic() - self._started
             stopped = self._cancel.is_set()
@@ -146,8 +146,6 @@ class TrackingPanel(QWidget):
 
     def _show_settings(self) -> None:
         project = self._state.project
-        if self.preset.findText(project.preset) < 0:
-            self.preset.addItem(project.preset)
         self.preset.setCurrentText(project.preset)
         if not self.strength.isSliderDown():
             usual = self._usual
@@ -162,10 +160,10 @@ class TrackingPanel(QWidget):
 
     @property
     def _usual(self) -> dict[str, float]:
-        project, preset = self._state.project, self._state.project.preset
-        if isinstance(project, StudyProject) and preset == "default":
-            preset = "echo" if project.study.modality == "US" else "cardiac"
-        return _prior_weights(preset)
+        state = self._state
+        if state.project.phases and state.project.preset == "default":
+            return _prior_weights("cardiac" if state.starts_by_click else "echo")
+        return _prior_weights(state.project.preset)
 
     def _set_preset(self, name: str) -> None:
         if name != self._state.project.preset:

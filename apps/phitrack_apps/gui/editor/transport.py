@@ -12,13 +12,6 @@ from phitrack_apps.gui.widgets.controls import add_action, button, column, label
 from phitrack_apps.gui.widgets.icons import icon
 from phitrack_apps.gui.widgets.plots import LAMBDAS, PlotRow
 
-PLOTS = {
-    "Shape (σ)": LAMBDAS,
-    "Position (px)": ("x", "y"),
-    "Angle (°)": ("angle",),
-    "Scale": ("scale",),
-    "Area (px)": ("area",),
-}
 LEAP = 10
 MOST_SKIPPED = 4  # playback that falls further behind slows down instead
 
@@ -28,7 +21,7 @@ class Transport(QWidget):
         super().__init__()
         self._state = state
         self._span = state.span
-        self._fps = state.project.fps or 25.0
+        self._fps = state.project.fps
         self._shown_at = 0.0
         self._player = QTimer(self, interval=max(round(500 / self._fps), 4), timerType=Qt.TimerType.PreciseTimer)
         self._player.timeout.connect(self._advance)
@@ -51,9 +44,7 @@ class Transport(QWidget):
         self.number.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.number.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
         self.number.valueChanged.connect(lambda offset: state.go(state.span[offset]))
-        self.timeline, self.plots = TimelineView(state), PlotRow(PLOTS)
-        self.plots.setFixedHeight(120)
-        self.plots.setContentsMargins(8, 8, 8, 0)
+        self.timeline, self.plots = TimelineView(state), PlotRow("Area (px)", "area")
         self.plots.picked.connect(lambda x: state.go(state.span[min(max(round(x), 0), len(state.span) - 1)]))
         legend = [label(f"  {text}") for text in LEGEND]
         for entry, colour in zip(legend, LEGEND.values(), strict=True):
@@ -115,7 +106,7 @@ class Transport(QWidget):
         self._span = state.span
         if shapes and state.selected is not None:
             series = dict(zip(LAMBDAS, shapes.coefficients.T, strict=False))
-            series |= {"x": shapes.x, "y": shapes.y, "angle": shapes.angle_deg, "scale": shapes.scale}
+            series |= {"x": shapes.x, "y": shapes.y, "angle_deg": shapes.angle_deg, "scale": shapes.scale}
             area = state.timeline(state.selected).area
             series = {name: _joined(values, area > 0) for name, values in series.items()} | {"area": area}
         shown = slice(self._span.start, self._span.stop)

@@ -60,17 +60,19 @@ class EditorWindow(QMainWindow):
         add_toolbar(self, self.tools, None, *history, *steps)
         panels = [each for each in (self.cardiac, self.objects, self.tracking, self.model) if each]
         self.setCentralWidget(panel(row(column(self.canvas, self.transport, spacing=0), sidebar(*panels), spacing=0)))
-        self._frame_status = label(kind="muted")
+        self._frame_status, self.pointer = label(kind="muted"), label(kind="muted")
         self.statusBar().setSizeGripEnabled(False)
         self.statusBar().setContentsMargins(8, 0, 8, 0)
         self.statusBar().addWidget(self.tools.hint)
-        self.statusBar().addPermanentWidget(self.tracking.progress)
-        self.statusBar().addPermanentWidget(self._frame_status)
+        for part in (self.tracking.progress, self._frame_status, self.pointer):
+            self.statusBar().addPermanentWidget(part)
+        self.pointer.setFixedSize(110, 16)  # so that a new text needs no new layout
 
         state.said.connect(lambda text: self.statusBar().showMessage(text, MESSAGE_MS))
         state.moved.connect(self._describe_frame)
         state.changed.connect(self._describe_frame)
         self.canvas.pressed.connect(state.navigated)  # the picture holds still under the pen
+        self.canvas.pointed.connect(lambda x, y: self.pointer.setText(f" ·  x {x}, y {y}"))  # for --box and --point
         self.transport.number.editingFinished.connect(self.canvas.setFocus)
         self.canvas.setFocus()
         state.moved.emit()

@@ -2,6 +2,7 @@
 
 import time
 from collections import deque
+from dataclasses import asdict
 from itertools import cycle
 
 import numpy as np
@@ -13,7 +14,6 @@ from phitrack_apps.gui.widgets.controls import Figure, row
 from phitrack_apps.gui.widgets.plots import LAMBDAS, PlotRow
 
 HISTORY_S = 8.0
-MOST_SAMPLES = 2000
 RECENT_FRAMES = 60
 GAUGE_PERIOD_S = 0.5
 
@@ -55,16 +55,13 @@ class History(PlotRow):
     """The last few seconds. One plot is redrawn per picture, so that no picture waits for them all."""
 
     def __init__(self) -> None:
-        layout = {"Shape (σ)": LAMBDAS, "Position (px)": ("x", "y"), "Angle (°)": ("angle",), "Scale": ("scale",)}
-        super().__init__(layout | {"Confidence": ("confidence",)})
-        self.setFixedHeight(128)
-        self.setContentsMargins(8, 8, 8, 4)
+        super().__init__("Confidence", "confidence")
         self.set_x_range(-HISTORY_S, 0)
         self.plots["Confidence"].fix_y_range(0, 1)
         for plot in self.plots.values():
             plot.axes.getAxis("bottom").setTicks([[(-seconds, f"−{seconds} s") for seconds in (6, 4, 2)]])
         self._names = ("time", *(name for plot in self.plots.values() for name in plot.curves))
-        self._samples: deque[np.ndarray] = deque(maxlen=MOST_SAMPLES)
+        self._samples: deque[np.ndarray] = deque()
         self._turns = cycle(self.plots.values())
 
     def clear(self) -> None:
@@ -72,9 +69,8 @@ class History(PlotRow):
 
     def add(self, now: float, result: Result | None) -> None:
         values = {"time": now, "confidence": result.confidence if result else np.nan}
-        if result and result.pose and not result.outline.is_empty:
-            values |= {"x": result.pose.x, "y": result.pose.y, "angle": result.pose.angle_deg}
-            values |= {"scale": result.pose.scale, **dict(zip(LAMBDAS, result.coefficients, strict=False))}
+        if result and not result.outline.is_empty:
+            values |= asdict(result.pose) | dict(zip(LAMBDAS, result.coefficients, strict=False))
         self._samples.append(np.array([values.get(name, np.nan) for name in self._names]))
         while self._samples[0][0] < now - HISTORY_S:
             self._samples.popleft()

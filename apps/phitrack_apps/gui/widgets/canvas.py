@@ -22,6 +22,7 @@ class Canvas(pg.GraphicsView):
 
     pressed = Signal()  # a gesture begins or goes on
     released = Signal()
+    pointed = Signal(int, int)  # the pixel under the pointer
 
     def __init__(self) -> None:
         super().__init__(background=STAGE)
@@ -120,6 +121,7 @@ class Canvas(pg.GraphicsView):
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         point = self._in_image(event.position())
+        self.pointed.emit(round(point.x()), round(point.y()))
         if self._panning_from is not None:
             self._leave_fit()
             self.view.translateBy(self._in_image(self._panning_from) - point)

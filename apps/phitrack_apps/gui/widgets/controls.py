@@ -17,7 +17,6 @@ from PySide6.QtWidgets import (
     QScrollArea,
     QSizePolicy,
     QSlider,
-    QToolBar,
     QToolButton,
     QVBoxLayout,
     QWidget,
@@ -166,14 +165,13 @@ def sidebar(*sections: Part) -> QScrollArea:
     return area
 
 
-def add_toolbar(window: QMainWindow, *parts: Part) -> QToolBar:
+def add_toolbar(window: QMainWindow, *parts: Part) -> None:
     bar = window.addToolBar("Tools")
     bar.setMovable(False)
     bar.toggleViewAction().setVisible(False)
     content = panel(row(*parts, spacing=3))
     content.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
     bar.addWidget(content)
-    return bar
 
 
 class Figure(QWidget):

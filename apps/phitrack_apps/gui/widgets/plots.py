@@ -12,13 +12,22 @@ from phitrack_apps.gui.widgets.controls import column, label, row
 from phitrack_apps.gui.widgets.theme import LINE, MUTED, SERIES, TEXT
 
 LAMBDAS = ("λ1", "λ2", "λ3")
+POSE_PLOTS = {"Shape (σ)": LAMBDAS, "Position (px)": ("x", "y"), "Angle (°)": ("angle_deg",), "Scale": ("scale",)}
+
+
+class _ValueAxis(pg.AxisItem):
+    def tickStrings(self, values: list[float], scale: float, spacing: float) -> list[str]:
+        """Large numbers are shortened, since pyqtgraph leaves out a label that does not fit."""
+        if max(values, default=0) >= 10_000:
+            return [pg.siFormat(value, space=False) for value in values]
+        return super().tickStrings(values, scale, spacing)
 
 
 class _Axes(pg.PlotWidget):
     picked = Signal(float)
 
     def __init__(self) -> None:
-        super().__init__(enableMenu=False)
+        super().__init__(enableMenu=False, axisItems={"left": _ValueAxis("left")})
         self.setMouseEnabled(False, False)
         self.hideButtons()
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
@@ -92,10 +101,12 @@ class Plot(QWidget):
 class PlotRow(QWidget):
     picked = Signal(float)
 
-    def __init__(self, layout: Mapping[str, Sequence[str]]) -> None:
-        """`layout` gives each plot's title and the names of its series."""
+    def __init__(self, title: str, name: str) -> None:
+        """The shape and the pose, and then one more series."""
         super().__init__()
-        self.plots = {title: Plot(title, names) for title, names in layout.items()}
+        self.plots = {title: Plot(title, names) for title, names in (POSE_PLOTS | {title: (name,)}).items()}
+        self.setFixedHeight(124)
+        self.setContentsMargins(8, 8, 8, 2)
         self.setLayout(row(*self.plots.values(), spacing=16))
         for plot in self.plots.values():
             plot.picked.connect(self.picked)

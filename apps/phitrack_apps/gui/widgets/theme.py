@@ -18,7 +18,7 @@ ACCENT = "#3d8bfd"
 GOOD = "#3ecf8e"
 WARNING = "#f5b544"
 BAD = "#f2555a"
-SERIES = ("#5aa9ff", "#ffa94d", "#3ecf8e", "#c792ea")
+SERIES = ("#5aa9ff", "#ffa94d", "#3ecf8e")
 
 STYLE = f"""
 QWidget {{ font-size: 12px; }}
@@ -30,7 +30,6 @@ QMenu::item {{ padding: 5px 22px 5px 12px; border-radius: 4px; }}
 QMenu::item:disabled {{ color: {FAINT}; }}
 QMenu::separator {{ height: 1px; background: {LINE}; margin: 4px 6px; }}
 QToolBar {{ background: {PANEL}; border: none; border-bottom: 1px solid {LINE}; padding: 4px 8px; spacing: 3px; }}
-QToolBar::separator {{ width: 1px; background: {LINE}; margin: 6px; }}
 QToolButton {{ border: 1px solid transparent; border-radius: 6px; padding: 5px 6px; }}
 QToolButton:hover {{ background: {RAISED}; }}
 QToolButton:checked {{ background: #1d3557; border-color: {ACCENT}; }}
@@ -41,7 +40,6 @@ QPushButton, QToolButton[kind="button"] {{
 QPushButton:hover, QToolButton[kind="button"]:hover {{ background: {LINE}; }}
 QPushButton:default, QToolButton[kind="primary"] {{ background: {ACCENT}; color: white; padding: 5px 14px; }}
 QToolButton[kind="primary"]:hover {{ background: #5a9dfd; }}
-QToolButton[kind="primary"]:disabled {{ background: {RAISED}; color: {FAINT}; }}
 QToolButton[kind="record"]:checked {{ background: #4a1d22; border-color: {BAD}; }}
 QLineEdit {{ background: {STAGE}; border: 1px solid {LINE}; border-radius: 4px; padding: 4px; }}
 QComboBox, QSpinBox {{ background: {RAISED}; border: 1px solid {LINE}; border-radius: 5px; padding: 4px 8px; }}
@@ -57,7 +55,6 @@ QScrollBar::add-page, QScrollBar::sub-page {{ background: none; }}
 QSlider {{ min-height: 18px; }}
 QSlider::groove:horizontal {{ height: 4px; background: {LINE}; border-radius: 2px; }}
 QSlider::handle:horizontal {{ width: 12px; margin: -4px 0; border-radius: 6px; background: {TEXT}; }}
-QSlider::handle:horizontal:disabled {{ background: {FAINT}; }}
 QTreeWidget {{ background: {STAGE}; border: 1px solid {LINE}; border-radius: 6px; padding: 3px; outline: none; }}
 QTreeWidget::item {{ height: 24px; }}
 QTreeWidget::item:selected {{ background: #1d3557; color: {TEXT}; }}
@@ -91,7 +88,7 @@ def apply_theme(app: QApplication) -> None:
     app.setStyle("Fusion")
     app.setPalette(palette)
     app.setStyleSheet(STYLE)
-    pg.setConfigOptions(imageAxisOrder="row-major", background=PANEL, foreground=MUTED, antialias=True)
+    pg.setConfigOptions(background=PANEL, foreground=MUTED, antialias=True)
 
 
 def tint(colour: str, opacity: float) -> QColor:
