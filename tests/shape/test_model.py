@@ -7,7 +7,7 @@ from phitrack import InputError, Outline, Pose, ShapeModel, scenes
 from phitrack.metrics import jaccard
 from phitrack.shape import ShapeSample
 from phitrack.shape.pca import modes_for_share
-from phitrack.shape.registration import LIMIT, Samples, robust_weight
+from phitrack.shape.registration import LIMIT, robust_weight, samples_of
 
 SHAPE = (260, 300)
 
@@ -70,7 +70,7 @@ def test_a_robust_norm_ignores_a_bite_that_least_squares_follows(pears):
     bitten[:, 185:] = False
     outline = Outline.from_mask(bitten)
     window = outline.window.part(-20, -20, outline.window.width + 40, outline.window.height + 40)
-    samples = Samples.of(window, outline.on(window), pose.scale)
+    samples = samples_of(window, outline.on(window), pose.scale)
     square, tukey = (
         pears.keep([]).refit(samples, pose, np.zeros(0), steps=20, norm=n).pose for n in ("square", "tukey")
     )
@@ -79,8 +79,8 @@ def test_a_robust_norm_ignores_a_bite_that_least_squares_follows(pears):
 
 def test_robust_weights():
     residuals = np.array([0, 1, -4, 9.0])
-    assert robust_weight(residuals, "huber", 2) == pytest.approx([1, 1, 0.5, 2 / 9])
-    assert robust_weight(residuals, "tukey", 2) == pytest.approx([1, (35 / 36) ** 2, (20 / 36) ** 2, 0])
+    assert robust_weight(residuals, 2, 1e9) == pytest.approx([1, 1, 0.5, 2 / 9])
+    assert robust_weight(residuals, 1e9, 6) == pytest.approx([1, (35 / 36) ** 2, (20 / 36) ** 2, 0])
 
 
 def test_a_share_keeps_the_fewest_modes_that_hold_it():

@@ -13,7 +13,7 @@ from phitrack.io.rows import Row
 from phitrack.pipeline.spool import Entry, read_spool
 from phitrack.shape import ShapeModel
 from phitrack.shape.alignment import Moments
-from phitrack.shape.registration import Fit, Samples
+from phitrack.shape.registration import Fit, samples_of
 
 SAMPLE_SIZE = 150
 CONFIDENT = 0.5
@@ -56,7 +56,7 @@ class Basis:
         return self._refined(outline, moved, coefficients)
 
     def _refined(self, outline: Outline, pose: Pose, coefficients: np.ndarray) -> Fit:
-        samples = Samples.of(outline.window, redistance(outline.phi), pose.scale)
+        samples = samples_of(outline.window, redistance(outline.phi), pose.scale)
         return self.model.refit(samples, pose, coefficients, steps=3)
 
 

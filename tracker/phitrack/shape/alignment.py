@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from phitrack.geometry import Outline, Pose, Window, redistance
-from phitrack.shape.registration import RADIUS, Fit, Samples, register
+from phitrack.shape.registration import RADIUS, Fit, register, samples_of
 
 Alignment = Literal["registration", "radius"]
 
@@ -56,7 +56,7 @@ class Moments:
 def find_pose(mean: Outline, shape: Outline, mirror: bool = True, near: Pose | None = None) -> Pose:
     """Start from moments, and refine by registering the distance functions."""
     moments, reference = Moments.of(shape), Moments.of(mean)
-    samples = Samples.of(shape.window, shape.phi, moments.scale / reference.scale)
+    samples = samples_of(shape.window, shape.phi, moments.scale / reference.scale)
 
     def refine(pose: Pose, steps: int) -> Fit:
         return register(mean.phi[..., None], mean.window, samples, pose, np.zeros(0), steps=steps, inertia=30.0)

@@ -14,7 +14,7 @@ from phitrack.errors import InputError
 from phitrack.geometry import Outline, Pose, Window, redistance
 from phitrack.shape.alignment import Alignment, align, compact, find_pose, mean_shape, on_common_grid
 from phitrack.shape.pca import MAX_MODES, modes_for_share, principal_modes
-from phitrack.shape.registration import Fit, Samples, register
+from phitrack.shape.registration import Fit, register, samples_of
 
 FORMAT_VERSION = 1
 MAX_FILE_BYTES = 64 * 2**20
@@ -126,10 +126,10 @@ class ShapeModel:
             raise InputError("an empty mask has no shape to project")
         shape = compact(outline)
         pose = find_pose(Outline(self.grid, self.mean), shape, near=near)
-        samples = Samples.of(shape.window, shape.phi, pose.scale)
+        samples = samples_of(shape.window, shape.phi, pose.scale)
         return self.refit(samples, pose, np.zeros(len(self.modes)), steps=6)[:2]
 
-    def refit(self, samples: Samples, pose: Pose, coefficients: np.ndarray, **options: Any) -> Fit:
+    def refit(self, samples: np.ndarray, pose: Pose, coefficients: np.ndarray, **options: Any) -> Fit:
         """Improve a pose and coefficients; `register` has the options."""
         return register(self.basis, self.grid, samples, pose, coefficients, **options)
 

@@ -10,7 +10,7 @@ from phitrack.geometry import Pose, Window, redistance
 from phitrack.settings import Settings
 from phitrack.settings.tracking import PriorSettings
 from phitrack.shape import ShapeModel
-from phitrack.shape.registration import OUTLIER, Samples, robust_weight
+from phitrack.shape.registration import NORMS, OUTLIER, robust_weight, samples_of
 from phitrack.solver.evolution import advance, regularise
 from phitrack.terms import Evidence
 
@@ -42,14 +42,14 @@ class Prior:
         if settings.adaptive:
             # The modes never draw a shape exactly, least of all where the training shapes varied most.
             field = field - field.clip(-model.spread, model.spread)
-        force = field * robust_weight(field, settings.norm, OUTLIER)
+        force = field * robust_weight(field, *NORMS[settings.norm])
         if not len(model.modes):
             # The static prior with a variance for each pixel (Rousson et al., figure 4.ii).
             force /= 1 + (model.spread / OUTLIER) ** 2
         return model.place(force, self.pose, window) * (settings.weight * self.pose.scale / window.step * self.weight)
 
     def refitted(self, window: Window, phi: np.ndarray, settings: Settings, steps: int = 2) -> "Prior":
-        samples = Samples.of(window, phi, self.pose.scale, self.trust, settings.prior.support == "interior")
+        samples = samples_of(window, phi, self.pose.scale, self.trust, settings.prior.support == "interior")
         options = {"steps": steps, "norm": settings.prior.norm, "inertia": self.inertia}
         pose, coefficients, error = self.model.refit(samples, self.pose, self.coefficients, **options)
         return replace(self, pose=pose, coefficients=coefficients, error=error)
