@@ -7,7 +7,7 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from phitrack.geometry import Outline, Window, redistance, signed_distance
+from phitrack.geometry import Outline, Window
 from phitrack.io.exchange import polygons
 from phitrack.io.exchange.patch import EMPTY, Patch
 
@@ -70,11 +70,7 @@ class Region:
             return Outline.empty()
         left, top, width, height = self._layout[0]
         window = Window.around((left - 1, top - 1, width + 2, height + 2), 0.1, pixels, finest=0)
-        fine, cover = window.divided(3), np.zeros((3 * window.height, 3 * window.width), bool)
-        for line in self.contours:
-            ring = polygons.fill(fine.to_grid(line) + 0.5, fine.shape)
-            cover[ring.slices] ^= ring.pixels
-        return Outline(window, redistance(fine.resample(signed_distance(cover), window)))
+        return Outline.from_contours(self.contours, window)
 
 
 def _thinned(line: np.ndarray) -> np.ndarray:

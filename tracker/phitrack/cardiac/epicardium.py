@@ -6,7 +6,7 @@ import numpy as np
 
 from phitrack.cardiac.cycle import follow
 from phitrack.cardiac.lv_model import lv_model
-from phitrack.geometry import Outline, Window, redistance
+from phitrack.geometry import Outline, Window, enclosing_box, redistance
 from phitrack.io.medical import Study
 from phitrack.settings import Settings, load_settings
 from phitrack.tracking import Result
@@ -48,6 +48,4 @@ def _interpolated(known: Mapping[int, Result], phase: int, count: int) -> Result
 
 
 def _covering(*outlines: Outline) -> Window:
-    boxes = np.array([outline.box for outline in outlines])
-    low, high = boxes[:, :2].min(axis=0) - 3, (boxes[:, :2] + boxes[:, 2:]).max(axis=0) + 3
-    return Window.around((*low.tolist(), *(high - low).tolist()), 0, np.inf)
+    return Window.around(enclosing_box((outline.box for outline in outlines), pad=3), 0, np.inf)

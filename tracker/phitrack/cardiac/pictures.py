@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from phitrack.cardiac.analysis import Analysis
+from phitrack.geometry import enclosing_box
 from phitrack.io.overlay import canvas_of, colour_of, draw_contours
 
 ENDOCARDIUM, EPICARDIUM, EXCLUDED = colour_of(1), colour_of(2), (150, 150, 150)
@@ -51,11 +52,11 @@ class Pictures:
     def _to_tile(self) -> np.ndarray:
         """From image points to tile points, with square millimetres."""
         outlines = [result.outline for result in self.analysis.cavities.values()]
-        boxes = np.array([each.box for each in (*outlines, *self.analysis.epicardia.values()) if not each.is_empty])
-        low, high = boxes[:, :2].min(axis=0), (boxes[:, :2] + boxes[:, 2:]).max(axis=0)
+        boxes = (each.box for each in (*outlines, *self.analysis.epicardia.values()) if not each.is_empty)
+        corner, size = np.reshape(enclosing_box(boxes), (2, 2))
         spacing = np.array(self.analysis.study.spacing_mm or (1, 1))
-        zoom = spacing * self.side / (1.35 * np.max((high - low) * spacing))
-        return np.column_stack([np.diag(zoom), self.side / 2 - zoom * (low + high) / 2])
+        zoom = spacing * self.side / (1.35 * np.max(size * spacing))
+        return np.column_stack([np.diag(zoom), self.side / 2 - zoom * (corner + size / 2)])
 
     @cached_property
     def _gains(self) -> dict[int, float]:

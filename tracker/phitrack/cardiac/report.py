@@ -1,7 +1,6 @@
 """The HTML report: one file, with its pictures and video inside and no script."""
 
 import base64
-import math
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -15,6 +14,7 @@ from phitrack.cardiac.pictures import ENDOCARDIUM, EPICARDIUM, Pictures
 from phitrack.cardiac.quality import spans
 from phitrack.cardiac.record import LABELS
 from phitrack.io.destination import replacing
+from phitrack.io.plot import ticks
 
 DISCLAIMER = "Research software, not a medical device. Do not use it for diagnosis or treatment."
 HEADLINE = ("ef_percent", "edv_ml", "esv_ml", "stroke_volume_ml", "fac_percent", "strain_from_contour_length_percent")
@@ -90,14 +90,9 @@ def _plot(analysis: Analysis) -> dict[str, Any]:
             for beat in measures.beats
             for name, phase in (("ED", beat.ed_phase), ("ES", beat.es_phase))
         ],
-        "x_ticks": [(f"{tick:g}", LEFT + tick / across[-1] * (RIGHT - LEFT)) for tick in _ticks(across[-1])],
-        "y_ticks": [(f"{tick:g}", BOTTOM - tick / top * (BOTTOM - TOP)) for tick in _ticks(top)],
+        "x_ticks": [(f"{tick:g}", LEFT + tick / across[-1] * (RIGHT - LEFT)) for tick in ticks(0, across[-1], 7)],
+        "y_ticks": [(f"{tick:g}", BOTTOM - tick / top * (BOTTOM - TOP)) for tick in ticks(0, top, 7)],
     }
-
-
-def _ticks(top: float) -> list[float]:
-    decade = 10 ** math.floor(math.log10(top / 7))
-    return np.arange(0, top, next(decade * step for step in (1, 2, 5, 10) if decade * step >= top / 7)).tolist()
 
 
 def _embedded(content: bytes, kind: str) -> str:

@@ -3,6 +3,6 @@
 from phitrack.geometry.distance import redistance, signed_distance
 from phitrack.geometry.outline import Outline
 from phitrack.geometry.pose import Pose
-from phitrack.geometry.window import Box, Window
+from phitrack.geometry.window import Box, Window, enclosing_box
 
-__all__ = ["Box", "Outline", "Pose", "Window", "redistance", "signed_distance"]
+__all__ = ["Box", "Outline", "Pose", "Window", "enclosing_box", "redistance", "signed_distance"]

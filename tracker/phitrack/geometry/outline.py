@@ -1,6 +1,8 @@
 """A region of an image, held as a level set on a window round it."""
 
 import math
+import zlib
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,6 +12,9 @@ import numpy as np
 from phitrack.geometry.contours import zero_level
 from phitrack.geometry.distance import redistance, signed_distance
 from phitrack.geometry.window import Box, Window
+
+_LEVELS = 16  # Packed steps to a pixel of distance. A byte then reaches to ±8.
+_WINDOW_BYTES = 40
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,10 +43,14 @@ class Outline:
         """From (x, y) vertices, to a fraction of a pixel."""
         points = np.asarray(points, float)
         (x, y), (width, height) = points.min(0).tolist(), np.ptp(points, axis=0).tolist()
-        window = Window.around((x - 2, y - 2, width + 6, height + 6), 0.01, 512**2)
+        return cls.from_contours([points], Window.around((x - 2, y - 2, width + 6, height + 6), 0.01, 512**2))
+
+    @classmethod
+    def from_contours(cls, contours: Iterable[np.ndarray], window: Window) -> "Outline":
+        """Parts and holes, as `contours` gives them, on this window."""
         fine = window.divided(4)
         cover = np.zeros(fine.shape, np.uint8)
-        cv2.fillPoly(cover, [np.round(fine.to_grid(points) * 16).astype(np.int32)], (1,), shift=4)
+        cv2.fillPoly(cover, [np.round(fine.to_grid(each) * 16).astype(np.int32) for each in contours], (1,), shift=4)
         # fillPoly also paints the pixels that its edges touch, which adds half a fine pixel.
         return cls(window, redistance(fine.resample(signed_distance(cover) - 0.5, window)))
 
@@ -49,6 +58,17 @@ class Outline:
     def of(cls, region: "np.ndarray | Outline") -> "Outline":
         """A mask or an outline, as an outline."""
         return region if isinstance(region, Outline) else cls.from_mask(region)
+
+    @classmethod
+    def unpack(cls, packed: bytes) -> "Outline":
+        window = Window.from_array(np.frombuffer(packed[:_WINDOW_BYTES], "<f8"))
+        levels = np.frombuffer(zlib.decompress(packed[_WINDOW_BYTES:]), np.int8).reshape(window.shape)
+        return cls(window, (levels + np.float32(0.5)) / _LEVELS)
+
+    def pack(self, reach: float = 8) -> bytes:
+        """A few kilobytes. Every pixel keeps its side of the contour, and φ is kept up to `reach`."""
+        levels = np.ceil(self.phi * _LEVELS).clip(1 - reach * _LEVELS, reach * _LEVELS) - 1
+        return self.window.array.astype("<f8").tobytes() + zlib.compress(levels.astype(np.int8).tobytes(), 1)
 
     @cached_property
     def _bounds(self) -> tuple[int, ...]:

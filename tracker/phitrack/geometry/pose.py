@@ -1,6 +1,7 @@
 """The similarity transform that places a model in an image."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,6 +18,15 @@ class Pose:
     angle_deg: float = 0.0
     """Counter-clockwise on screen."""
     mirrored: bool = False
+
+    @property
+    def array(self) -> np.ndarray:
+        return np.array([self.x, self.y, self.scale, self.angle_deg, self.mirrored], float)
+
+    @classmethod
+    def from_array(cls, array: Sequence[float] | np.ndarray) -> "Pose":
+        x, y, scale, angle_deg, mirrored = map(float, array)
+        return cls(x, y, scale, angle_deg, bool(mirrored))
 
     @property
     def matrix(self) -> np.ndarray:

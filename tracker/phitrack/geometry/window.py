@@ -1,6 +1,7 @@
 """A grid laid over part of an image, so that the cost of a frame does not follow its size."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import cv2
@@ -8,6 +9,13 @@ import numpy as np
 
 Box = tuple[float, float, float, float]
 """x, y, width, height, as in OpenCV: it covers the pixels x to x + width − 1."""
+
+
+def enclosing_box(boxes: Iterable[Box], pad: float = 0) -> Box:
+    corners = np.array(list(boxes))
+    low, high = corners[:, :2].min(0) - pad, (corners[:, :2] + corners[:, 2:]).max(0) + pad
+    (x, y), (width, height) = low.tolist(), (high - low).tolist()
+    return x, y, width, height
 
 
 @dataclass(frozen=True)
@@ -79,12 +87,19 @@ class Window:
         shift = (step - self.step) / 2
         return Window(self.x + shift, self.y + shift, step, self.width * factor, self.height * factor)
 
+    @property
+    def oversampled(self) -> "Window":
+        """The grid on which to sample a frame: a coarse one takes four samples a pixel, against aliasing."""
+        return self.divided(2) if self.step >= 1.3 else self
+
+    def averaged(self, samples: np.ndarray) -> np.ndarray:
+        """From the `oversampled` grid to this one."""
+        return cv2.resize(samples, (self.width, self.height), interpolation=cv2.INTER_AREA)
+
     def crop(self, frame: np.ndarray) -> np.ndarray:
-        """The frame on this grid. A coarse grid averages four samples a pixel, against aliasing."""
-        if self.step < 1.5:
-            return self.sample(frame, self.matrix)
-        fine = self.divided(2)
-        return cv2.resize(fine.sample(frame, fine.matrix), (self.width, self.height), interpolation=cv2.INTER_AREA)
+        """The frame on this grid."""
+        grid = self.oversampled
+        return self.averaged(grid.sample(frame, grid.matrix))
 
     def resample(self, values: np.ndarray, onto: "Window", outside: float | None = None) -> np.ndarray:
         """Values on this grid, on another. Beyond this grid they are `outside`, or else the nearest."""

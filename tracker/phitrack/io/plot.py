@@ -1,6 +1,7 @@
 """Pose, λ and confidence over time. Drawn directly: importing matplotlib takes longer than tracking a short clip."""
 
 import math
+from collections import defaultdict
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from phitrack.io.overlay import colour_of
 from phitrack.io.rows import Row
+from phitrack.sampling import EvenSample
 
 _TITLES = ("x (px)", "y (px)", "scale", "angle (°)", "λ₁ (σ)", "λ₂ (σ)", "λ₃ (σ)", "confidence")
 _PANEL, _MARGIN, _GAP, _TOP = (500, 130), 64, 44, 40
@@ -21,22 +23,14 @@ class ShapePlot:
     """Collects rows, thinning them evenly on a long run so that memory stays flat."""
 
     def __init__(self) -> None:
-        self._points: dict[int, list[list[float]]] = {}
-        self._strides: dict[int, int] = {}
-        self._seen: dict[int, int] = {}
+        self._points: dict[int, EvenSample[list[float]]] = defaultdict(lambda: EvenSample(_MAX_POINTS))
 
     def add(self, row: Row) -> None:
-        label = row.label
-        points, stride = self._points.setdefault(label, []), self._strides.setdefault(label, 1)
-        self._seen[label] = self._seen.get(label, -1) + 1
-        if self._seen[label] % stride == 0:
-            pose = [row.pose.x, row.pose.y, row.pose.scale, row.pose.angle_deg] if row.pose else []
-            points.append([row.time, *[*pose, *row.coefficients[:3].tolist(), *[math.nan] * 7][:7], row.confidence])
-        if len(points) > _MAX_POINTS:
-            self._points[label], self._strides[label] = points[::2], stride * 2
+        values = [*row.pose.array[:4], *row.coefficients[:3]] if row.pose else []
+        self._points[row.label].add([row.time, *values, *[math.nan] * (7 - len(values)), row.confidence])
 
     def save(self, path: Path) -> None:
-        series = {label: np.array(points) for label, points in sorted(self._points.items())}
+        series = {label: np.array(points.items) for label, points in sorted(self._points.items())}
         everything = np.concatenate(list(series.values()))
         (width, height), legend_rows = _PANEL, math.ceil(len(series) / 12)
         top = _TOP + 22 * legend_rows
@@ -80,7 +74,7 @@ def _span(values: np.ndarray, margin: float) -> tuple[float, float]:
     return low - pad, high + pad
 
 
-def _ticks(low: float, high: float, most: int) -> list[float]:
+def ticks(low: float, high: float, most: int) -> list[float]:
     """Round values between two bounds."""
     power = 10 ** math.floor(math.log10((high - low) / most))
     step = next(power * factor for factor in (1, 2, 5, 10) if (high - low) / (power * factor) <= most)
@@ -92,11 +86,11 @@ def _draw_axes(
 ) -> list[tuple[float, float, str, str]]:
     """Draw the grid, and give its numbers with their places and anchors."""
     (width, height), numbers = _PANEL, []
-    for tick in _ticks(*times, 9):
+    for tick in ticks(*times, 9):
         x = round(np.interp(tick, times, (0, width)))
         panel[:, x] = _GRID
         numbers.append((float(x), height + 6.0, f"{tick:g}", "mt"))
-    for tick in _ticks(*values, 5):
+    for tick in ticks(*values, 5):
         y = round(np.interp(tick, values, (height, 0)))
         panel[y] = _GRID
         numbers.append((-6.0, float(y), f"{tick:g}", "rm"))

@@ -5,28 +5,42 @@ import numpy as np
 from phitrack.kernels import kernel
 
 
-def fit_affine(sources: np.ndarray, where: np.ndarray, default: np.ndarray) -> np.ndarray:
-    """The 2×3 map from each pixel `where` to its source, robustly; `default` if there are too few."""
-    stride = 5 if np.count_nonzero(where) > 1500 else 3
-    rows, columns = np.nonzero(where[::stride, ::stride])
-    if len(rows) < 3:
+def fit_affine(sources: np.ndarray, where: np.ndarray, default: np.ndarray, width: float = 1.0) -> np.ndarray:
+    """The 2×3 map from each pixel `where` to its source; `default` if there are too few.
+
+    Pixels that miss it by much more than `width` do not count.
+    """
+    samples = _departures(sources, where, default, 5 if np.count_nonzero(where) > 1500 else 3)
+    if len(samples) < 3:
         return default
-    points = np.array((columns, rows)) * stride
-    shifts = sources[points[1], points[0]].T - default[:, :2] @ points
     change = np.zeros((2, 3))
-    change[:, 2] = np.sort(shifts)[:, len(rows) // 2]
-    _reweighted_fit(points, np.ascontiguousarray(shifts), change)
+    change[:, 2] = np.sort(samples[:, 2:], axis=0)[len(samples) // 2]
+    _reweighted_fit(samples, change, width)
     change[:, :2] += default[:, :2]
     return change
 
 
 @kernel
-def _reweighted_fit(points: np.ndarray, shifts: np.ndarray, fit: np.ndarray) -> None:
+def _departures(sources: np.ndarray, where: np.ndarray, linear: np.ndarray, stride: int) -> np.ndarray:
+    """A row for some of the pixels: x, y, and the source less the linear map of those."""
+    samples, count = np.empty(((where.shape[0] // stride + 1) * (where.shape[1] // stride + 1), 4)), 0
+    for y in range(0, where.shape[0], stride):
+        for x in range(0, where.shape[1], stride):
+            if where[y, x]:
+                samples[count, 0], samples[count, 1] = x, y
+                for axis in range(2):
+                    samples[count, 2 + axis] = sources[y, x, axis] - linear[axis, 0] * x - linear[axis, 1] * y
+                count += 1
+    return samples[:count]
+
+
+@kernel
+def _reweighted_fit(samples: np.ndarray, fit: np.ndarray, least_width: float) -> None:
     """Geman-McClure weights of shrinking width. A ridge keeps a thin region's fit close to a translation."""
-    for width in (4.0, 2.0, 1.0, 1.0):
+    for width in (4 * least_width, 2 * least_width, least_width, least_width):
         n = x = y = xx = xy = yy = u = v = xu = yu = xv = yv = 0.0
-        for i in range(points.shape[1]):
-            px, py, su, sv = points[0, i], points[1, i], shifts[0, i], shifts[1, i]
+        for i in range(len(samples)):
+            px, py, su, sv = samples[i, 0], samples[i, 1], samples[i, 2], samples[i, 3]
             eu, ev = fit[0, 0] * px + fit[0, 1] * py + fit[0, 2] - su, fit[1, 0] * px + fit[1, 1] * py + fit[1, 2] - sv
             w = 1 / (1 + (eu * eu + ev * ev) / width**2) ** 2
             n, x, y, u, v = n + w, x + w * px, y + w * py, u + w * su, v + w * sv

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from phitrack.geometry import Window
+from phitrack.kernels import kernel
 from phitrack.motion.affine import fit_affine
 from phitrack.settings.tracking import MotionSettings
 
@@ -78,17 +79,30 @@ def measure_flow(
     """`last` is the last frame's window, already moved to where its content is expected now."""
     ratio = window.step / last.step
     drift = np.array([[ratio, 0, (window.x - last.x) / last.step], [0, ratio, (window.y - last.y) / last.step]])
-    height, width = window.shape
-    columns, rows = np.arange(width, dtype=np.float32), np.arange(height, dtype=np.float32)
-    sources = cv2.merge((cv2.repeat(columns[None], height, 1), cv2.repeat(rows[:, None], 1, width)))
+    shifts = np.zeros((*window.shape, 2), np.float32)
     # DIS needs room for two patches at its finest scale.
-    detail = min(settings.detail, (min(height, width) // (2 * settings.patch)).bit_length() - 1)
+    detail = min(settings.detail, (min(window.shape) // (2 * settings.patch)).bit_length() - 1)
     if settings.flow and detail >= 0:
-        matcher = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
-        matcher.setFinestScale(detail)
-        matcher.setPatchSize(settings.patch)
-        matcher.setPatchStride(settings.patch // 2)
-        matcher.setVariationalRefinementIterations(settings.smoothing)
         now, then = (cv2.cvtColor(each, cv2.COLOR_RGB2GRAY) for each in (image, before))
-        sources += matcher.calc(now, window.sample(then, drift), None)  # type: ignore[call-overload]
-    return Flow(before, image, cv2.transform(sources, drift), phi, drift)
+        shifts = dense_flow(now, window.sample(then, drift), detail, settings.patch, settings.smoothing)
+    return Flow(before, image, cv2.transform(destinations(shifts), drift), phi, drift)
+
+
+def dense_flow(grey: np.ndarray, other: np.ndarray, detail: int, patch: int = 8, smoothing: int = 0) -> np.ndarray:
+    """How far each pixel is from its match in the other image, by DIS. `MotionSettings` explains the options."""
+    matcher = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
+    matcher.setFinestScale(detail)
+    matcher.setPatchSize(patch)
+    matcher.setPatchStride(patch // 2)
+    matcher.setVariationalRefinementIterations(smoothing)
+    return matcher.calc(grey, other, None)  # type: ignore[call-overload]
+
+
+@kernel
+def destinations(shifts: np.ndarray) -> np.ndarray:
+    """Each pixel's (x, y) plus its shift, in place."""
+    for y in range(shifts.shape[0]):
+        for x in range(shifts.shape[1]):
+            shifts[y, x, 0] += x
+            shifts[y, x, 1] += y
+    return shifts

@@ -20,6 +20,8 @@ def queue_length(shape: tuple[int, ...]) -> int:
 @contextmanager
 def without_thread_pools() -> Iterator[None]:
     """The tracker's arrays are small: BLAS's and OpenCV's threads would only spin, on the cores that read and write."""
+    import scipy.linalg  # noqa: F401  # Kernels use its BLAS, which can be limited only once it is loaded.
+
     before = cv2.getNumThreads()
     cv2.setNumThreads(1)
     try:

@@ -7,6 +7,8 @@ import cv2
 import numpy as np
 
 from phitrack.geometry import Box, Window
+from phitrack.motion.affine import fit_affine
+from phitrack.motion.flow import dense_flow, destinations
 from phitrack.segmentation.paths import barrier_distance, spread
 from phitrack.settings import Settings
 from phitrack.terms.images import window_image
@@ -106,16 +108,10 @@ class Patch:
         )
         if min(fine.shape) < 32:  # too narrow for the flow's patches
             return self.colour[..., :0]
-        estimator = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM)
-        estimator.setFinestScale(0)
-        flow = fine.resample(estimator.calc(before, after, None), self.window) / 2  # type: ignore[call-overload]
-        places = np.dstack(np.broadcast_arrays(self.u, self.v, np.float32(1)))
-        at, seen = places[self.background][::5], flow[self.background][::5]
-        weights = np.ones((len(at), 1), np.float32)
-        for _ in range(6):
-            affine = np.linalg.lstsq(at * weights, seen * weights)[0]
-            weights = (np.linalg.norm(seen - at @ affine, axis=1, keepdims=True) + 0.02) ** -0.5
-        own = flow - places @ affine
+        flow = fine.resample(dense_flow(before, after, detail=0, smoothing=5), self.window) / 2
+        ends = destinations(flow)
+        camera = fit_affine(ends, self.background, np.eye(2, 3), width=0.25)
+        own = ends - cv2.transform(destinations(np.zeros_like(flow)), camera)
         speed = np.linalg.norm(own, axis=2)
         clear = np.percentile(speed[self.boxed], 80) + 2 * np.median(speed[self.background]) + 0.06
         return (2 * own / (speed + clear)[..., None]).astype(np.float32)

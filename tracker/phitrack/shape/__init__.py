@@ -2,5 +2,6 @@
 
 from phitrack.shape.model import ShapeModel
 from phitrack.shape.sample import ShapeSample
+from phitrack.shape.sequence import Projector
 
-__all__ = ["ShapeModel", "ShapeSample"]
+__all__ = ["Projector", "ShapeModel", "ShapeSample"]

@@ -12,14 +12,14 @@ from phitrack.shape.registration import RADIUS, Fit, register, samples_of
 
 Alignment = Literal["registration", "radius"]
 
-_COMPACT_PIXELS = 128**2
+COMPACT_PIXELS = 96**2
 # Shapes are taken as drawn unless turning or mirroring them fits clearly better.
 _HANDICAP = 1.5
 
 
 def compact(outline: Outline) -> Outline:
     """The outline at about the model's resolution, with the margin that registration needs."""
-    window = Window.around(outline.box, 0.2, _COMPACT_PIXELS, finest=0)
+    window = Window.around(outline.box, 0.2, COMPACT_PIXELS, finest=0)
     level = outline.level_on(window)
     # Specks that fall between the grid's points are thickened until they show.
     return Outline(window, redistance(level + max(0.5 - level.max(), 0)))
@@ -53,7 +53,7 @@ class Moments:
         return (self.axis_deg + reference.axis_deg * (1 if mirrored else -1) + 90) % 180 - 90
 
 
-def find_pose(mean: Outline, shape: Outline, mirror: bool = True, near: Pose | None = None) -> Pose:
+def find_pose(mean: Outline, shape: Outline, mirror: bool = True) -> Pose:
     """Start from moments, and refine by registering the distance functions."""
     moments, reference = Moments.of(shape), Moments.of(mean)
     samples = samples_of(shape.window, shape.phi, moments.scale / reference.scale)
@@ -61,14 +61,11 @@ def find_pose(mean: Outline, shape: Outline, mirror: bool = True, near: Pose | N
     def refine(pose: Pose, steps: int) -> Fit:
         return register(mean.phi[..., None], mean.window, samples, pose, np.zeros(0), steps=steps, inertia=30.0)
 
-    if near:
-        starts = [(near.angle_deg, near.mirrored, 0.0), (0.0, near.mirrored, 0.3)]
-    else:
-        starts = []
-        for mirrored in (False, True)[: 1 + mirror]:
-            turn = moments.turn(reference, mirrored)
-            angles = (0.0, turn, turn - math.copysign(180, turn))
-            starts += [(angle, mirrored, rank + mirrored / 2) for rank, angle in enumerate(angles)]
+    starts = []
+    for mirrored in (False, True)[: 1 + mirror]:
+        turn = moments.turn(reference, mirrored)
+        angles = (0.0, turn, turn - math.copysign(180, turn))
+        starts += [(angle, mirrored, rank + mirrored / 2) for rank, angle in enumerate(angles)]
     fits = [(refine(moments.pose(reference, angle, mirrored), 4), rank) for angle, mirrored, rank in starts]
     best, _ = min(fits, key=lambda ranked: (ranked[0].error + 0.1) * _HANDICAP ** ranked[1])
     return refine(best.pose, 6).pose

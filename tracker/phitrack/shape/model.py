@@ -2,7 +2,7 @@
 
 import zipfile
 from collections.abc import Iterable, Sequence
-from dataclasses import astuple, dataclass, fields, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -67,7 +67,7 @@ class ShapeModel:
         mean = mean_shape(aligned)
         directions, shares, scores = principal_modes(aligned, mean)
         examples = aligned[np.unique(np.linspace(0, len(aligned) - 1, _EXAMPLES).astype(int))]
-        origin, placed = -np.array([grid.x, grid.y]), np.array([astuple(pose) for pose in poses], float)
+        origin, placed = -np.array([grid.x, grid.y]), np.array([pose.array for pose in poses])
         model = cls(mean, directions, shares, aligned.std(0), origin, examples, scores, placed)
         return model.keep(range(modes_for_share(shares, variance) if modes is None else min(modes, len(shares))))
 
@@ -116,16 +116,13 @@ class ShapeModel:
         """The boolean mask of the shape with these coefficients and this pose, in an image of this shape."""
         return self.outline(coefficients, pose).mask(shape)
 
-    def project(self, region: np.ndarray | Outline, near: Pose | None = None) -> tuple[Pose, np.ndarray]:
-        """The pose and coefficients of the instance nearest to a mask or an outline.
-
-        `near` is the pose in a neighbouring frame. It saves the search, and keeps the angle and mirroring continuous.
-        """
+    def project(self, region: np.ndarray | Outline) -> tuple[Pose, np.ndarray]:
+        """The pose and coefficients of the instance nearest to a mask or an outline. `Projector` does a series."""
         outline = Outline.of(region)
         if outline.is_empty:
             raise InputError("an empty mask has no shape to project")
         shape = compact(outline)
-        pose = find_pose(Outline(self.grid, self.mean), shape, near=near)
+        pose = find_pose(Outline(self.grid, self.mean), shape)
         samples = samples_of(shape.window, shape.phi, pose.scale)
         return self.refit(samples, pose, np.zeros(len(self.modes)), steps=6)[:2]
 

@@ -35,26 +35,21 @@ def window_image(frame: np.ndarray, window: Window, denoise: bool = True) -> np.
 
 
 def window_images(frame: np.ndarray, window: Window, denoise: bool) -> tuple[np.ndarray, np.ndarray | None]:
-    """The frame on the window and, where it has the pixels for it, on a grid twice as fine.
-
-    The first is then the mean of the second's four samples, against aliasing.
-    """
-    coarse = window.step >= 1.3
-    probe = _probe(frame, window) if denoise else None
+    """The frame on the window and, where it has the pixels for it, on a grid twice as fine."""
+    grid, probe = window.oversampled, _probe(frame, window) if denoise else None
     if impulses := probe is not None and has_impulses(probe):
         # Repair comes before shrinking, which would smear the noise into everything.
         step = max(int(window.step / 2), 1)
         left, top = max(int(window.x - window.step), 0), max(int(window.y - window.step), 0)
         right, bottom = (window.to_image(np.array([window.width, window.height])) + 2).astype(int).tolist()
         frame = repair_impulses(np.ascontiguousarray(frame[top:bottom:step, left:right:step]))
-        window = Window((window.x - left) / step, (window.y - top) / step, window.step / step, *window.shape[::-1])
-    grid = window.divided(2) if coarse else window
+        grid = Window((grid.x - left) / step, (grid.y - top) / step, grid.step / step, grid.width, grid.height)
     image = grid.sample(frame, grid.matrix)
     if probe is not None and not impulses and (excess := grain(probe) - _GRAINY) > 0:
         # The blur is in grid pixels where the grid is the coarser, as its samples are then independent.
         image = cv2.GaussianBlur(image, (0, 0), min(0.5 + 0.04 * excess, 2) / min(grid.step, 1))
     image = image if image.ndim == 3 else cv2.cvtColor(image, cv2.COLOR_GRAY2RGB)
-    return (cv2.resize(image, window.shape[::-1], interpolation=cv2.INTER_AREA), image) if coarse else (image, None)
+    return (image, None) if grid.shape == window.shape else (window.averaged(image), image)
 
 
 def exposed(image: np.ndarray, gain: float) -> np.ndarray:

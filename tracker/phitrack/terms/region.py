@@ -1,5 +1,6 @@
 """The region half of the geodesic active region: log p_in(I) − log p_out(I) (Rousson et al., section 5.2)."""
 
+import cv2
 import numpy as np
 
 from phitrack.motion.flow import CLEARANCE
@@ -32,19 +33,23 @@ class Densities(Term):
         if keyframe or not memory:
             memory["keyframes"] = count = memory.get("keyframes", np.array(0)) + 1
             anchor = memory.get("anchor", within)
-            memory |= {"anchor": anchor + (within - anchor) / min(int(count), 3), "inside": within, "outside": without}
+            memory |= {"anchor": _blend(anchor, within, 1 / min(int(count), 3)), "inside": within, "outside": without}
         else:
-            memory["inside"] = memory["inside"] + self.settings.rate * (within - memory["inside"])
-            memory["outside"] = memory["outside"] + _BACKGROUND_RATE * (without - memory["outside"])
+            memory["inside"] = _blend(memory["inside"], within, self.settings.rate)
+            memory["outside"] = _blend(memory["outside"], without, _BACKGROUND_RATE)
 
     def evidence(self, view: View) -> Evidence:
-        memory, share = self.memory, self.settings.anchor
-        inside, outside = share * memory["anchor"] + (1 - share) * memory["inside"], memory["outside"]
+        memory = self.memory
+        inside, outside = _blend(memory["inside"], memory["anchor"], self.settings.anchor), memory["outside"]
         if view.lately is not None:
             # What lies well clear of the warm start is background already: it is known before the object reaches it.
             clear = ((view.phi < -CLEARANCE) & (view.presence < 0.1)).astype(np.float32)
-            outside = (outside + self.statistics(view, clear) / _area(view)) / 2
+            outside = _blend(outside, self.statistics(view, clear) / _area(view), 0.5)
         return Evidence(self.log_odds(view, inside, outside) * np.float32(self.settings.weight))
+
+
+def _blend(old: np.ndarray, new: np.ndarray, share: float) -> np.ndarray:
+    return cv2.addWeighted(old, 1 - share, new, share, 0).reshape(old.shape)
 
 
 def _area(view: View) -> float:

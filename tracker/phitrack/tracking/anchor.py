@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from phitrack.geometry import Outline, Window
+from phitrack.motion.flow import dense_flow, destinations
 from phitrack.shape.alignment import Moments
 from phitrack.terms.images import window_image
 
@@ -31,7 +32,8 @@ class Anchor:
         x, y = there.x + (window.x - here.x) * ratio, there.y + (window.y - here.y) * ratio
         aligned = Window(x, y, window.step * ratio, window.width, window.height)
         picture = self._window.resample(self._image, aligned)
-        sources = _sources(image, picture)
+        now, then = (cv2.cvtColor(each, cv2.COLOR_RGB2GRAY) for each in (image, picture))
+        sources = destinations(dense_flow(now, then, detail=1))
         phi, carried = (
             cv2.remap(each, sources, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
             for each in (self._outline.level_on(aligned), picture)
@@ -39,15 +41,3 @@ class Anchor:
         difference = cv2.transform(cv2.absdiff(carried, image), np.full((1, 3), 1 / 3))
         mismatch = cv2.boxFilter(difference, cv2.CV_32F, _NEIGHBOURHOOD)
         return np.tanh(2 * phi) * np.exp(mismatch / np.float32(-_MISMATCH))
-
-
-def _sources(image: np.ndarray, other: np.ndarray) -> np.ndarray:
-    """Where each pixel of the image is in the other."""
-    matcher = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
-    matcher.setFinestScale(1)
-    matcher.setGradientDescentIterations(8)
-    now, then = (cv2.cvtColor(each, cv2.COLOR_RGB2GRAY) for each in (image, other))
-    sources = matcher.calc(now, then, None)  # type: ignore[call-overload]
-    sources[..., 0] += np.arange(image.shape[1], dtype=np.float32)
-    sources[..., 1] += np.arange(image.shape[0], dtype=np.float32)[:, None]
-    return sources

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from phitrack.geometry import Outline, Window, redistance
+from phitrack.geometry import Outline, Window, enclosing_box, redistance
 from phitrack.settings import Settings
 from phitrack.terms.images import window_image
 from phitrack.tracking.anchor import SMALLEST_SIDE, Anchor
@@ -32,7 +32,8 @@ def fuse(forward: Side, backward: Side, frame: np.ndarray, settings: Settings) -
     sides = [side for side in (forward, backward) if not side.result.outline.is_empty]
     if len(sides) < 2:
         return (sides[0] if sides else forward).result
-    window = _covering([side.result.whole for side in sides], frame.shape)
+    box = enclosing_box((side.result.whole.box for side in sides), pad=2)
+    window = Window.around(box, 0.05, _PIXELS, frame.shape, finest=2 / 3 if min(box[2:]) > 30 else 0.4)
     odds = _odds(forward, window) + _odds(backward, window)
     anchored = [(side, side.anchor) for side in sides if side.anchor and min(window.shape) >= SMALLEST_SIDE]
     if anchored:
@@ -70,10 +71,3 @@ def _confidence(odds: np.ndarray, sides: list[Side]) -> float:
     shared = chance[inside].sum()
     overlap = shared / (np.count_nonzero(inside) + chance.sum() - shared)
     return float(np.sqrt(overlap * sum(side.nearness * side.result.confidence for side in sides)))
-
-
-def _covering(outlines: list[Outline], shape: tuple[int, ...]) -> Window:
-    boxes = np.array([outline.box for outline in outlines])
-    low, high = boxes[:, :2].min(0) - 2, (boxes[:, :2] + boxes[:, 2:]).max(0) + 2
-    (x, y), (width, height) = low.tolist(), (high - low).tolist()
-    return Window.around((x, y, width, height), 0.05, _PIXELS, shape, finest=2 / 3 if min(width, height) > 30 else 0.4)

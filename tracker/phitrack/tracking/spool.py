@@ -1,19 +1,16 @@
 """A backward pass's results, stacked until the forward pass reaches them."""
 
 import json
-import zlib
-from dataclasses import astuple
 from io import BytesIO
 from tempfile import SpooledTemporaryFile
 
 import numpy as np
 
-from phitrack.geometry import Outline, Pose, Window
+from phitrack.geometry import Outline, Pose
 from phitrack.shape import ShapeModel
 from phitrack.tracking.result import Result
 
 _IN_MEMORY_BYTES = 8 << 20
-_LEVELS = 16  # Steps to a pixel of distance, or to a unit of log-odds. A byte then reaches to ±8.
 _FIELDS = ("outline", "visible", "whole", "odds")
 
 
@@ -30,7 +27,7 @@ class ResultStack:
     def push(self, frame: int, results: dict[int, Result]) -> None:
         arrays: list[bytes] = []
         header = json.dumps({label: _packed(result, arrays) for label, result in results.items()}, default=float)
-        record = zlib.compress(b"".join([header.encode(), b"\n", *arrays]), 1)
+        record = b"".join([header.encode(), b"\n", *arrays])
         self._file.write(record + np.array([frame, len(record)], np.int64).tobytes())
 
     def pop(self, frame: int) -> dict[int, Result]:
@@ -42,7 +39,7 @@ class ResultStack:
         if top != frame:
             return {}
         start = self._file.seek(end - 16 - size)
-        record = BytesIO(zlib.decompress(self._file.read(size)))
+        record = BytesIO(self._file.read(size))
         self._file.seek(start)
         return {int(label): self._unpacked(fields, record) for label, fields in json.loads(record.readline()).items()}
 
@@ -50,24 +47,20 @@ class ResultStack:
         self._file.close()
 
     def _unpacked(self, fields: dict, record: BytesIO) -> Result:
-        distinct = []
-        for window in (Window(*each) for each in fields.pop("windows")):
-            levels = np.frombuffer(record.read(window.width * window.height), np.int8).reshape(window.shape)
-            distinct.append(Outline(window, (levels + np.float32(0.5)) / _LEVELS))
+        distinct = [Outline.unpack(record.read(size)) for size in fields.pop("sizes")]
         outlines = {name: distinct[position] for name, position in fields.pop("outlines").items()}
         coefficients = np.array(fields.pop("coefficients"))[: None if self._model else 0]
-        shape, pose = tuple(fields.pop("frame_shape")), Pose(*fields.pop("pose"))
+        shape, pose = tuple(fields.pop("frame_shape")), Pose.from_array(fields.pop("pose"))
         return Result(shape, pose=pose, coefficients=coefficients, model=self._model, **outlines, **fields)
 
 
 def _packed(result: Result, arrays: list[bytes]) -> dict:
     outlines = {name: outline for name in _FIELDS if (outline := getattr(result, name)) is not None}
     distinct = list(dict.fromkeys(outlines.values()))
-    # Rounding up to a level keeps every pixel on its side of the contour.
-    arrays += [(np.ceil(each.phi * _LEVELS) - 1).clip(-128, 127).astype(np.int8).tobytes() for each in distinct]
+    arrays += (packed := [each.pack() for each in distinct])
     return {name: getattr(result, name) for name in ("frame_shape", "status", "confidence", "hidden")} | {
-        "pose": astuple(result.pose),
+        "pose": result.pose.array.tolist(),
         "coefficients": result.coefficients.tolist(),
-        "windows": [astuple(each.window) for each in distinct],
+        "sizes": list(map(len, packed)),
         "outlines": {name: distinct.index(outline) for name, outline in outlines.items()},
     }

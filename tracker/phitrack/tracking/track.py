@@ -1,7 +1,7 @@
 """What a tracker carries from one frame to the next."""
 
 from collections.abc import Mapping
-from dataclasses import astuple, dataclass, fields
+from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
@@ -79,11 +79,10 @@ class Track:
 
     def arrays(self) -> dict[str, np.ndarray]:
         values = {field.name: getattr(self, field.name) for field in fields(self)}
-        return values | {"window": self.window.array, "pose": np.array(astuple(self.pose), float)}
+        return values | {"window": self.window.array, "pose": self.pose.array}
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> "Track":
         values: dict[str, Any] = {name: array if array.ndim else array.item() for name, array in arrays.items()}
-        x, y, scale, angle, mirrored = arrays["pose"].tolist()
-        values["window"], values["pose"] = Window.from_array(arrays["window"]), Pose(x, y, scale, angle, bool(mirrored))
+        values["window"], values["pose"] = Window.from_array(arrays["window"]), Pose.from_array(arrays["pose"])
         return cls(**values)

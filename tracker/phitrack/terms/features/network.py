@@ -1,7 +1,6 @@
 """Runs the two pretrained networks over a window of a frame."""
 
 import math
-import os
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -94,8 +93,7 @@ def _start(
         raise InputError(f"{path}: these are not the weights of {repository}") from error
     options = onnxruntime.SessionOptions()
     # Left to itself, the runtime counts the machine's cores, not those that this process may use, and spins on them.
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    options.intra_op_num_threads = min(cores, MOST_THREADS)
+    options.intra_op_num_threads = min(cv2.getNumberOfCPUs(), MOST_THREADS)
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"]), weights
 
