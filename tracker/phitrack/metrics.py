@@ -2,12 +2,15 @@
 
 import math
 from collections.abc import Iterable
+from functools import cache
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 BOUNDARY_TOLERANCE = 0.008  # Of the frame's diagonal, as in DAVIS.
+_QUICK_DILATION = 18  # Up to this radius, a dilation is quicker than a distance transform.
+_BLOCK = np.ones((2, 2), np.uint8)
 
 
 class Scores(NamedTuple):
@@ -37,24 +40,19 @@ def misclassification(mask: np.ndarray, truth: np.ndarray) -> float:
 
 def boundary_f(mask: np.ndarray, truth: np.ndarray) -> float:
     """DAVIS's F: the harmonic mean of the boundary's precision and recall, within the tolerance."""
-    radius = math.ceil(BOUNDARY_TOLERANCE * math.hypot(*truth.shape))
-    found, true = map(_davis_boundary, _cropped(mask, truth))
-    if not (found.any() and true.any()):
-        return float(found.any() == true.any())
-    precision, recall = (np.mean(_distances(a, b) <= radius + 1e-3) for a, b in ((found, true), (true, found)))
-    return float(2 * precision * recall / (precision + recall)) if precision + recall else 0.0
+    return _boundary_f(*_cropped(mask, truth), truth.shape)
 
 
 def hausdorff(mask: np.ndarray, truth: np.ndarray) -> float:
     """The farthest that either boundary is from the other, in pixels; NaN if only one mask is empty."""
-    found, true = map(_inner_boundary, _cropped(mask, truth))
-    if not (found.any() and true.any()):
-        return math.nan if found.any() or true.any() else 0.0
-    return float(max(_distances(found, true).max(), _distances(true, found).max()))
+    return _hausdorff(*_cropped(mask, truth))
 
 
 def score(mask: np.ndarray, truth: np.ndarray) -> Scores:
-    return Scores(*(measure(mask, truth) for measure in (jaccard, boundary_f, dice, hausdorff, misclassification)))
+    pair = _cropped(mask, truth)
+    return Scores(
+        jaccard(*pair), _boundary_f(*pair, truth.shape), dice(*pair), _hausdorff(*pair), misclassification(*pair)
+    )
 
 
 def mean_scores(scores: Iterable[Scores]) -> Scores:
@@ -66,22 +64,42 @@ def mean_scores(scores: Iterable[Scores]) -> Scores:
 
 def _cropped(mask: np.ndarray, truth: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Both masks round their objects, so that the cost follows the objects' size and not the frame's."""
-    x, y, width, height = cv2.boundingRect(np.ascontiguousarray(np.logical_or(mask, truth)).view(np.uint8))
+    pair = [np.ascontiguousarray(each, bool).view(np.uint8) for each in (mask, truth)]
+    x, y, width, height = cv2.boundingRect(pair[0] | pair[1])
     part = np.s_[max(y - 1, 0) : y + height + 1, max(x - 1, 0) : x + width + 1]
-    return mask[part].astype(bool), truth[part].astype(bool)
+    return pair[0][part], pair[1][part]
 
 
-def _davis_boundary(mask: np.ndarray) -> np.ndarray:
-    """The pixels that differ from their neighbour to the right, below, or both."""
-    padded = np.pad(mask, ((0, 1), (0, 1)), "edge")
-    return (mask ^ padded[:-1, 1:]) | (mask ^ padded[1:, :-1]) | (mask ^ padded[1:, 1:])
+def _boundary_f(mask: np.ndarray, truth: np.ndarray, frame: tuple[int, ...]) -> float:
+    radius = math.ceil(BOUNDARY_TOLERANCE * math.hypot(*frame))
+    # DAVIS's boundary is the pixels that differ from their neighbour to the right, below, or both.
+    found, true = (cv2.morphologyEx(each, cv2.MORPH_GRADIENT, _BLOCK, anchor=(0, 0)) for each in (mask, truth))
+    if not (found.any() and true.any()):
+        return float(found.any() == true.any())
+    precision, recall = _share_near(found, true, radius), _share_near(true, found, radius)
+    return 2 * precision * recall / (precision + recall) if precision + recall else 0.0
 
 
-def _inner_boundary(mask: np.ndarray) -> np.ndarray:
-    padded = np.pad(mask, 1)
-    return mask & ~(padded[:-2, 1:-1] & padded[2:, 1:-1] & padded[1:-1, :-2] & padded[1:-1, 2:])
+def _share_near(points: np.ndarray, targets: np.ndarray, radius: int) -> float:
+    if radius <= _QUICK_DILATION:
+        near = cv2.countNonZero(points & cv2.dilate(targets, _disc(radius)))
+    else:
+        near = int(np.count_nonzero(_distances(points, targets) <= radius + 1e-3))
+    return near / cv2.countNonZero(points)
+
+
+@cache
+def _disc(radius: int) -> np.ndarray:
+    return (np.hypot(*np.ogrid[-radius : radius + 1, -radius : radius + 1]) <= radius).view(np.uint8)
+
+
+def _hausdorff(mask: np.ndarray, truth: np.ndarray) -> float:
+    found, true = (each - cv2.erode(each, _disc(1), borderValue=(0,)) for each in (mask, truth))
+    if not (found.any() and true.any()):
+        return math.nan if found.any() or true.any() else 0.0
+    return float(max(_distances(found, true).max(), _distances(true, found).max()))
 
 
 def _distances(points: np.ndarray, targets: np.ndarray) -> np.ndarray:
     """From each marked point to the nearest target."""
-    return cv2.distanceTransform((~targets).view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_PRECISE)[points]
+    return cv2.distanceTransform(targets ^ 1, cv2.DIST_L2, cv2.DIST_MASK_PRECISE)[points.view(bool)]
