@@ -7,9 +7,10 @@ from PIL import Image
 
 from files.media import SHAPE, beep_time, number_in, numbered, write_video
 from phitrack.errors import InputError
-from phitrack.io import open_source
+from phitrack.io import decoding, open_source, spool
 from phitrack.io.sound import Sound
 from phitrack.io.video_writer import VideoWriter, join_videos
+from phitrack.tracking.clips import TwoWayReader
 
 IMAGES = [numbered(number) for number in range(30)]
 QUIET_HEVC = {"x265-params": "log-level=none:keyint=8:pools=none", "preset": "ultrafast"}
@@ -129,6 +130,37 @@ def test_an_animated_webp_keeps_its_delays(tmp_path):
     first, *rest = map(Image.fromarray, IMAGES[:4])
     first.save(tmp_path / "a.webp", save_all=True, append_images=rest, duration=[40, 200, 60, 40], lossless=True)
     assert_reads(tmp_path / "a.webp", range(4), [0, 0.04, 0.24, 0.3])
+
+
+def test_an_animated_webp_longer_than_its_spool(tmp_path, monkeypatch):
+    monkeypatch.setattr(spool, "MOST_BYTES", 3 * IMAGES[0].nbytes)
+    first, *rest = map(Image.fromarray, IMAGES[:8])
+    first.save(tmp_path / "a.webp", save_all=True, append_images=rest, duration=40, lossless=True)
+    assert_reads(tmp_path / "a.webp", range(8))
+
+
+@pytest.mark.parametrize("name", ["loop.gif", "bare.h264", "plain.mp4", "deep.mkv"])
+@pytest.mark.parametrize(("room", "passes"), [(1000, 3), (60, 5)])
+def test_going_backward_without_keyframes_decodes_each_frame_a_few_times(tmp_path, monkeypatch, name, room, passes):
+    images, decoded, decode = [numbered(number) for number in range(200)], [], decoding._decode
+    options = FORMATS.get(name, {"codec": "ffv1", "pixels": "gray16le"})
+    if name == "deep.mkv":
+        images = [image[..., 0] * np.uint16(9) for image in images]
+    path = write_video(tmp_path / name, images, options={"g": "999", "sc_threshold": "0"}, **options)
+    expected = [frame.image for frame in open_source(path)]
+    monkeypatch.setattr(spool, "MOST_BYTES", room * images[0].nbytes)
+    with open_source(path) as source:
+        assert source[0].image.dtype == np.uint8  # A deep clip's window is found now.
+        monkeypatch.setattr(decoding, "_decode", lambda *packet: decoded.append(1) or decode(*packet))
+        assert np.array_equal([source[index].image for index in reversed(range(200))], expected[::-1])
+        assert np.array_equal([frame.image for frame in TwoWayReader(source).backward(0, 200)], expected[::-1])
+    assert len(decoded) < 2 * (passes * 200 + 32**2 // 2)
+
+
+def test_tags_that_are_not_utf8(tmp_path):
+    path = write_video(tmp_path / "old.avi", IMAGES[:3], "mpeg4")
+    path.write_bytes(path.read_bytes().replace(b"Lavf", b"Caf\xe9"))
+    assert_reads(path, range(3))
 
 
 def test_readers_of_one_file_do_not_disturb_each_other(tmp_path):

@@ -102,9 +102,10 @@ class Display:
 
     def __init__(self, first: av.VideoFrame) -> None:
         self._size = first.width, first.height
-        self._format = "rgb24"
-        if first.format.name.startswith(("gray", "mono")):
-            self._format = "gray16le" if first.format.components[0].bits > 8 else "gray"
+        grey = first.format.name.startswith(("gray", "mono"))
+        deep = grey and first.format.components[0].bits > 8
+        self._format = "gray16le" if deep else "gray" if grey else "rgb24"
+        self.channels, self.dtype = () if grey else (3,), np.uint16 if deep else np.uint8
         matrix = first.side_data.get("DISPLAYMATRIX")
         a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist() if matrix else (1, 0, 0, 0, 1)
         # The matrix shows the stored point (x, y) at (ax + cy, bx + dy).

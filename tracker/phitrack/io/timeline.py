@@ -4,7 +4,6 @@ import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
 
 import av
@@ -13,7 +12,6 @@ from phitrack.io.decoding import decode, mark, open_video, read_packets, seek_pa
 
 _HIDDEN_FRAMES = {"vp8"}  # Codecs with packets that show nothing, anywhere in the file.
 _BROADCAST = {"mpegts", "mpeg"}  # Formats whose clock can jump while the picture runs on.
-_PROBED_FRAMES = 4
 
 
 @dataclass(frozen=True)
@@ -28,8 +26,11 @@ class Timeline:
     damaged: int | None  # About the first frame that the container marks as damaged.
 
 
-def read_timeline(path: Path) -> Timeline:
-    """Read the packets' timestamps, which is quick. Where they do not tell the frames, decode the whole file."""
+def read_timeline(path: Path, head: list) -> Timeline:
+    """Read the packets' timestamps, which is quick. Where they do not tell the frames, decode the whole file.
+
+    `head` is the timestamps of the first few frames that decoding gives.
+    """
     container, stream = open_video(path)
     with container:
         listed: list[int | None] = []
@@ -48,10 +49,10 @@ def read_timeline(path: Path) -> Timeline:
         # AVI stores no order of showing, so that of codecs that reorder frames is known only by decoding.
         reordered = kind == "avi" and stream.codec_context.has_b_frames
         plain = not reordered and stream.codec_context.name not in _HIDDEN_FRAMES
-        intact = kind.startswith("mov") and len(listed) == stream.frames and not cut_short
+        intact = not cut_short and (kind == "gif" or kind.startswith("mov")) and len(listed) == stream.frames
 
-    stamps = _confirmed(path, listed, marks, intact) if plain and _are_names(listed) and _in_order(listed) else None
-    stamps = stamps or list(_shown(path))
+    telling = plain and _are_names(listed) and _in_order(listed)
+    stamps = (telling and _confirmed(path, listed, head, marks, intact)) or list(_shown(path))
     seekable = _are_names(stamps)
     longest = 10 if kind in _BROADCAST else math.inf
     times = _times(sorted(stamps) if reordered and _are_names(stamps) else stamps, unit, 1 / rate, longest)
@@ -79,10 +80,9 @@ def _in_order(stamps: list) -> bool:
     return all(early < late for early, late in zip(stamps, stamps[32:], strict=False))
 
 
-def _confirmed(path: Path, listed: list, marks: dict, intact: bool) -> list | None:
+def _confirmed(path: Path, listed: list, head: list, marks: dict, intact: bool) -> list | None:
     """The packets' timestamps in order, if the decoder agrees with them at the start and at the end of the file."""
-    head = list(islice(_shown(path), _PROBED_FRAMES))
-    if not head or None in head:
+    if None in head:
         return None
     stamps = sorted(stamp for stamp in listed if stamp >= head[0])  # A cut file may open with undecodable frames.
     if stamps[: len(head)] != head:

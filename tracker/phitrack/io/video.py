@@ -4,7 +4,9 @@ from bisect import bisect_right
 from collections import deque
 from collections.abc import Generator, Iterator
 from contextlib import closing
+from dataclasses import dataclass, field
 from fractions import Fraction
+from itertools import islice
 from pathlib import Path
 
 import av
@@ -14,30 +16,49 @@ from av.video.reformatter import VideoReformatter
 from phitrack.errors import InputError
 from phitrack.io.decoding import Display, decode, open_video, read_packets, seek_packets
 from phitrack.io.source import Frame, Source
+from phitrack.io.spool import FrameSpool
 from phitrack.io.timeline import read_timeline
 
 Decoded = Generator[tuple[int, av.VideoFrame], None, None]
+_PROBED_FRAMES = 4
+_STEP_BACK = 64  # Frames. A reading that starts no farther than this before the last one is going backward.
+_SHORT_RUN_UP = 32  # So few frames from a keyframe are as quickly decoded again.
+
+
+@dataclass
+class _Decoder:
+    frames: Decoded
+    at: int  # The number of `frame`.
+    frame: av.VideoFrame | None = None
+    reformatter: VideoReformatter = field(default_factory=VideoReformatter)
 
 
 class VideoSource(Source):
-    """Any video that FFmpeg reads. Its header is not trusted: frames are numbered by a `Timeline` of the file."""
+    """Any video that FFmpeg reads. Its header is not trusted: frames are numbered by a `Timeline` of the file.
+
+    A frame is decoded from the keyframe before it, which may be far back. So when the reading goes backward, the frames
+    from that keyframe on are put by in a spool, and are not decoded again at each step.
+    """
 
     path: Path
 
     def __init__(self, path: Path, fps: float | None = None) -> None:
         container, stream = open_video(path)
         with container:
-            first = next(decode(stream, read_packets(container, stream)), None)
-            if first is None:
+            head = list(islice(decode(stream, read_packets(container, stream)), _PROBED_FRAMES))
+            if not head:
                 raise InputError(f"{path}: no frame of this video can be decoded")
+            first = head[0]
             self._display = Display(first)
             aspect = stream.sample_aspect_ratio or Fraction(1)
             self.pixel_aspect = 1 / aspect if self._display.transposed else aspect
             self.start_time = float((first.pts or 0) * (stream.time_base or 0))  # Of frame 0, on the sound's clock.
-        self._timeline = timeline = read_timeline(path)
+        self._timeline = timeline = read_timeline(path, [frame.pts for frame in head])
         super().__init__(path, self._display.shape, fps or timeline.fps)
         self.retimed = fps is not None
-        self._parked: deque[tuple[int, av.VideoFrame, Decoded, VideoReformatter]] = deque(maxlen=1)
+        self._parked: deque[_Decoder] = deque(maxlen=1)
+        self._spool: FrameSpool | None = None
+        self._last_start = 0
         if timeline.broken:
             self._note(f"the file breaks off after frame {len(self) - 1}, at {timeline.times[-1]:.2f} s")
         if timeline.damaged is not None:
@@ -59,23 +80,48 @@ class VideoSource(Source):
 
     def close(self) -> None:
         self._parked.clear()
+        if self._spool:
+            self._spool.close()
+            self._spool = None
 
     def _read(self, wanted: range) -> Iterator[tuple[int, np.ndarray]]:
-        """The decoder is parked afterwards: decoding on from there beats a seek, unless a keyframe lies between."""
-        if not wanted:
-            return
-        keys = self._timeline.keys
+        """The decoder is parked afterwards, as the next reading often goes on from there."""
         try:
-            at, frame, rest, reformatter = self._parked.pop()
+            decoder = self._parked.pop()
         except IndexError:
-            at = len(self)
-        if not keys[bisect_right(keys, wanted.start) - 1] - 1 <= at <= wanted.start:
-            at, rest, reformatter = -1, self._decode_from(wanted.start), VideoReformatter()
+            decoder = None
         for index in wanted:
-            while at < index:
-                at, frame = next(rest)
-            yield index, self._display.pixels(frame, reformatter)
-        self._parked.append((at, frame, rest, reformatter))
+            pixels = spool.get(index) if (spool := self._spool) else None
+            if pixels is None:
+                key = self._key_before(index)
+                if decoder is None or not key - 1 <= decoder.at <= index:
+                    decoder = self._restart(key, index)
+                pixels = self._advance(decoder, index, key)
+            yield index, pixels
+        if decoder:
+            self._parked.append(decoder)
+
+    def _key_before(self, index: int) -> int:
+        return self._timeline.keys[bisect_right(self._timeline.keys, index) - 1]
+
+    def _restart(self, key: int, start: int) -> _Decoder:
+        last, self._last_start = self._last_start, start
+        if key + _SHORT_RUN_UP < start < last <= start + _STEP_BACK:
+            if not (spool := self._spool) or spool.first != key:
+                self.close()
+                spool = self._spool = FrameSpool(self.shape + self._display.channels, self._display.dtype, key)
+            start = max(key, start - spool.capacity + 1)
+        return _Decoder(self._decode_from(start), start - 1)
+
+    def _advance(self, decoder: _Decoder, index: int, key: int) -> np.ndarray:
+        while decoder.at < index:
+            decoder.at, decoder.frame = next(decoder.frames)
+            if (spool := self._spool) and spool.first == key:
+                spool.put(decoder.at, pixels := self._display.pixels(decoder.frame, decoder.reformatter))
+                if decoder.at == index:
+                    return pixels
+        assert decoder.frame is not None
+        return self._display.pixels(decoder.frame, decoder.reformatter)
 
     def _decode_from(self, start: int) -> Decoded:
         """Every frame from `start` on. Where one is damaged, the one before stands in, as in a player."""
