@@ -1,9 +1,11 @@
+from contextlib import suppress
+
 import cv2
 import numpy as np
 import pillow_heif
 import pytest
 import tifffile
-from PIL import Image
+from PIL import Image, PngImagePlugin
 
 from files.media import SHAPE, number_in, numbered, save
 from phitrack.errors import InputError
@@ -122,6 +124,13 @@ def test_a_stack_written_page_by_page_and_cut_short(tmp_path):
     assert "breaks off after frame 4" in open_source(path).notes[0]
 
 
+def test_a_stack_written_at_once_and_cut_short(tmp_path):
+    tifffile.imwrite(path := tmp_path / "stack.tif", STACK)
+    path.write_bytes(path.read_bytes()[:-20000])
+    assert "breaks off" in open_source(path).notes[0]
+    assert numbers(path) == list(range(4))
+
+
 def test_a_cut_imagej_stack_gives_its_frames_at_its_interval(tmp_path):
     path = tmp_path / "stack.tif"
     tifffile.imwrite(path, STACK, imagej=True, metadata={"axes": "TYX", "finterval": 0.5})
@@ -162,6 +171,32 @@ def test_the_orientation_tag_is_applied(tmp_path, suffix, tag, stored):
 def test_every_kind_of_image_becomes_rgb_or_grey(tmp_path, suffix, mode):
     image = read_image(save(tmp_path / f"a.{suffix}", Image.fromarray(numbered(77)).convert(mode)))
     assert (image.dtype, image.shape[2:] in [(), (3,)], number_in(image)) == (np.uint8, True, 77)
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (37, 51), (1, 9, 3), (37, 51, 3)])
+@pytest.mark.parametrize("filter", ["NONE", "SUB", "UP", "AVG", "PAETH"])
+def test_a_png_is_read_exactly_whatever_its_filter(tmp_path, shape, filter):
+    pixels = np.random.default_rng(0).integers(0, 256, shape, np.uint8)
+    cv2.imwrite(tmp_path / "a.png", pixels, [cv2.IMWRITE_PNG_FILTER, getattr(cv2, f"IMWRITE_PNG_FILTER_{filter}")])
+    image = read_image(tmp_path / "a.png")
+    assert np.array_equal(image, Image.open(tmp_path / "a.png"))
+    assert image.flags.writeable and image.flags.c_contiguous
+
+
+@pytest.mark.parametrize("suffix", ["png", "jpg"])
+def test_a_damaged_image_is_read_or_gets_one_line(tmp_path, suffix):
+    path, rng = save(tmp_path / f"a.{suffix}", numbered(77)), np.random.default_rng(0)
+    whole = path.read_bytes()
+    for place in rng.integers(0, len(whole), 150):
+        path.write_bytes(whole[:place] + rng.bytes(1) + whole[place + 1 :] if place % 3 else whole[:place])
+        with suppress(InputError):
+            assert read_image(path).dtype == np.uint8
+
+
+def test_an_orientation_among_a_pngs_texts_is_applied(tmp_path):
+    texts = PngImagePlugin.PngInfo()
+    texts.add_itxt("XML:com.adobe.xmp", '<rdf:Description tiff:Orientation="6"/>')
+    assert number_in(read_image(save(tmp_path / "a.png", np.rot90(numbered(77)), pnginfo=texts))) == 77
 
 
 def test_a_phones_heic(tmp_path):

@@ -1,16 +1,16 @@
 """Mask files, read as a person sees them and written in the DAVIS convention."""
 
-import struct
-import zlib
 from pathlib import Path
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 from PIL import Image
 
 from phitrack.errors import InputError
-from phitrack.io.images import is_deep, open_image, upright
-from phitrack.io.paint import BLACK, SAME_COLOUR, WHITE, Colour, is_soft, split_layer, split_paint
+from phitrack.io import png
+from phitrack.io.images import is_deep, open_image, read_plain, upright
+from phitrack.io.paint import BLACK, SAME_COLOUR, WHITE, Colour, is_soft, split_layer, split_paint, split_two_tone
 from phitrack.limits import MAX_OBJECTS
 
 VOID = 255
@@ -22,9 +22,15 @@ PALETTE = np.array(
     np.uint8,
 )
 _PALETTE_IDS = {tuple(colour): label for label, colour in enumerate(PALETTE[:SMALL_ID].tolist())}
-
-
+_DAVIS_START = PALETTE[:3].tobytes()
 _VOID_COLOUR = tuple(PALETTE[VOID].tolist())
+
+
+class _Stored(NamedTuple):
+    pixels: np.ndarray  # uint8
+    opaque: np.ndarray | None = None  # Unless all are.
+    lossy: bool = False
+    are_ids: bool = False
 
 
 class Legend:
@@ -55,34 +61,56 @@ class Legend:
 def read_labels(path: str | Path, shape: tuple[int, ...] | None = None, legend: Legend | None = None) -> np.ndarray:
     """A mask as uint8 labels: 0 is the background, and a black-and-white mask is object 1."""
     path = Path(path)
+    pixels, opaque, lossy, are_ids = _read(path)
+    if shape is not None and pixels.shape[:2] != (size := (shape[0], shape[1])):
+        hint = "; was it drawn on a turned copy?" if pixels.shape[:2] == size[::-1] else ""
+        raise InputError(
+            f"{path}: the mask is {pixels.shape[1]}x{pixels.shape[0]}, but the frames are {size[1]}x{size[0]}{hint}"
+        )
+    try:
+        return without_void(pixels) if are_ids else _labels(_grey_if_so(pixels), opaque, lossy, legend or Legend())
+    except ValueError as error:
+        raise InputError(f"{path}: not usable as a mask: {error}") from None
+
+
+def _read(path: Path) -> _Stored:
+    if (plain := read_plain(path)) and (not plain.palette or plain.palette.startswith(_DAVIS_START)):
+        return _Stored(plain.pixels, lossy=plain.lossy, are_ids=bool(plain.palette))
     with open_image(path) as stored:
         image = upright(stored)
-        if shape is not None and image.size != (size := (shape[1], shape[0])):
-            hint = "; was it drawn on a turned copy?" if image.size == size[::-1] else ""
-            raise InputError(
-                f"{path}: the mask is {image.width}x{image.height}, but the frames are {size[0]}x{size[1]}{hint}"
-            )
-        image.load()
-        try:
-            return _labels(image, stored.format in ("JPEG", "MPO"), legend or Legend())
-        except ValueError as error:
-            raise InputError(f"{path}: not usable as a mask: {error}") from None
+        if image.mode == "P" and _holds_ids(image):
+            return _Stored(np.array(image), are_ids=True)
+        if is_deep(image):
+            return _Stored(_shallow(np.nan_to_num(np.asarray(image)).clip(0)))
+        opaque = None
+        if image.has_transparency_data:
+            image = image.convert("RGBA")
+            alpha = np.asarray(image.getchannel("A"))
+            if alpha.min() < alpha.max() / 2 or not alpha.any():  # Paint may be translucent all over.
+                opaque = alpha > alpha.max() // 2
+        pixels = np.array(image.convert("L" if image.mode in ("1", "L") else "RGB"))
+        return _Stored(pixels, opaque, lossy=stored.format in ("JPEG", "MPO"))
 
 
-def _labels(image: Image.Image, lossy: bool, legend: Legend) -> np.ndarray:
-    if image.mode == "P" and _holds_ids(image):
-        return without_void(np.array(image))
-    (pixels, opaque), two_tone = _pixels(image), False
+def _labels(pixels: np.ndarray, opaque: np.ndarray | None, lossy: bool, legend: Legend) -> np.ndarray:
+    speckled = False
     if pixels.ndim == 2 and opaque is None:
-        top = int((pixels + np.uint8(1)).max()) - 1  # The largest value but 255, which wraps round to 0.
-        if lossy and 0 < pixels.max() < 8:
+        if two_tone := split_two_tone(pixels, lossy, legend.background):
+            region, background = two_tone
+            legend.background = legend.background or background
+            label = legend.label(WHITE, not lossy)
+            return region if label == 1 else region * np.uint8(label)
+        if not (brightest := pixels.max()):
+            legend.background = legend.background or BLACK
+            return pixels
+        if lossy and brightest < 8:
             raise ValueError("JPEG does not keep small ids apart; save it as PNG")
-        if not lossy and 0 < top < SMALL_ID:
-            if not _is_speckled(pixels):
+        # The largest value but 255, which wraps round to 0.
+        if not lossy and 0 < int((pixels + np.uint8(1)).max()) - 1 < SMALL_ID:
+            if not (speckled := _is_speckled(pixels)):
                 return without_void(pixels)
             pixels[pixels < VOID] = 0
-        two_tone = top <= 0
-    exact = not lossy and (two_tone or not is_soft(pixels))
+    exact = not lossy and (speckled or not is_soft(pixels))
     if opaque is None:
         regions, colours, background = split_paint(pixels, exact, legend.background)
         legend.background = legend.background or background
@@ -91,6 +119,14 @@ def _labels(image: Image.Image, lossy: bool, legend: Legend) -> np.ndarray:
     labels = np.zeros(256, np.uint8)
     labels[1 : 1 + len(colours)] = [legend.label(colour, exact) for colour in colours]
     return cv2.LUT(regions, labels)
+
+
+def _grey_if_so(pixels: np.ndarray) -> np.ndarray:
+    if pixels.ndim == 3:
+        red, green, blue = cv2.split(pixels)
+        if np.array_equal(red, green) and np.array_equal(red, blue):
+            return red
+    return pixels
 
 
 def _is_speckled(pixels: np.ndarray) -> bool:
@@ -103,7 +139,7 @@ def _is_speckled(pixels: np.ndarray) -> bool:
 def _holds_ids(image: Image.Image) -> bool:
     """Whether a palette image's indices are object ids. An optimiser's or a GIF's are in no order."""
     palette = np.reshape(image.getpalette() or [0, 0, 0], (-1, 3))
-    if len(palette) > 2 and np.array_equal(palette[:3], PALETTE[:3]):
+    if np.array_equal(palette[:3], PALETTE[:3]):
         return True
     used = [index for index, count in enumerate(image.histogram()) if count and index < len(palette)]
     if image.format == "GIF" or tuple(palette[0]) != BLACK or np.ptp(palette[used], axis=1).max(initial=0) == 0:
@@ -117,22 +153,6 @@ def without_void(ids: np.ndarray) -> np.ndarray:
         void = ids == VOID
         ids[void] = 0 if ids[~void].any() else 1
     return ids
-
-
-def _pixels(image: Image.Image) -> tuple[np.ndarray, np.ndarray | None]:
-    """uint8 pixels, grey if they have no colour; and which of them are opaque, if not all are."""
-    if is_deep(image):
-        return _shallow(np.nan_to_num(np.asarray(image)).clip(0)), None
-    opaque = None
-    if image.has_transparency_data:
-        image = image.convert("RGBA")
-        alpha = np.asarray(image.getchannel("A"))
-        if alpha.min() < alpha.max() / 2 or not alpha.any():  # Paint may be translucent all over.
-            opaque = alpha > alpha.max() // 2
-    pixels = np.array(image.convert("L" if image.mode in ("1", "L") else "RGB"))
-    if pixels.ndim == 3 and (pixels[..., 0] == pixels[..., 1]).all() and (pixels[..., 0] == pixels[..., 2]).all():
-        pixels = pixels[..., 0].copy()
-    return pixels, opaque
 
 
 def _shallow(values: np.ndarray) -> np.ndarray:
@@ -150,25 +170,4 @@ def _shallow(values: np.ndarray) -> np.ndarray:
 
 def write_labels(path: str | Path, labels: np.ndarray) -> None:
     """Write a palette PNG whose indices are the labels."""
-    Path(path).write_bytes(encode_labels(labels))
-
-
-def encode_labels(labels: np.ndarray) -> bytes:
-    """Made here, as zlib-ng packs unfiltered labels ten times as fast as an image library writes them."""
-    from imagecodecs import zlibng_encode
-
-    height, width = labels.shape
-    rows = np.zeros((height, 1 + width), np.uint8)  # Each starts with its filter: none.
-    rows[:, 1:] = labels
-    header = struct.pack(">IIBBBBB", width, height, 8, 3, 0, 0, 0)  # 8 bits of colour type 3: a palette's indices.
-    chunks = {
-        b"IHDR": header,
-        b"PLTE": PALETTE.tobytes(),
-        b"IDAT": bytes(zlibng_encode(rows.tobytes(), level=2)),
-        b"IEND": b"",
-    }
-    return b"\x89PNG\r\n\x1a\n" + b"".join(_chunk(kind, data) for kind, data in chunks.items())
-
-
-def _chunk(kind: bytes, data: bytes) -> bytes:
-    return struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))
+    Path(path).write_bytes(png.encode(labels, PALETTE.tobytes()))

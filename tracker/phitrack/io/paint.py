@@ -18,6 +18,23 @@ def is_soft(pixels: np.ndarray) -> bool:
     return bool(np.count_nonzero((low < pixels) & (pixels < high)) > 0.05 * np.count_nonzero(low < high))
 
 
+def split_two_tone(grey: np.ndarray, lossy: bool, usual: Colour | None) -> tuple[np.ndarray, Colour] | None:
+    """The commonest mask, at the cost of a threshold: its object and background, if it has only black and white."""
+    flat = _FLAT if lossy else 0
+    marked: np.ndarray = cv2.threshold(grey, flat, 1, cv2.THRESH_BINARY)[1]
+    x, y, width, height = cv2.boundingRect(marked)
+    box = np.s_[y : y + height, x : x + width]
+    framed = x > 0 and y > 0 and x + width < grey.shape[1] and y + height < grey.shape[0]
+    if not width or grey[box].max() < 255 - flat or (not framed and marked.all()):
+        return None
+    greys = cv2.inRange(grey[box], flat + 1, 254 - flat)
+    if _has_body(greys) if lossy else greys.any():
+        return None
+    background = BLACK if framed else _background(grey, [WHITE, BLACK], SAME_COLOUR if lossy else 0, usual)
+    np.greater(grey[box], 127, out=marked[box].view(bool))
+    return marked if background == BLACK else marked ^ 1, background
+
+
 def split_paint(pixels: np.ndarray, exact: bool, usual: Colour | None) -> tuple[np.ndarray, list[Colour], Colour]:
     """Regions numbered from 1, the colour of each, and that of the background, which is `usual` in related masks."""
     colours = _exact_colours(pixels) if exact else _plateaus(pixels, np.ones(pixels.shape[:2], bool))

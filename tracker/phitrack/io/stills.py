@@ -1,6 +1,10 @@
 """Sources made of still images: a folder of frames, or an animated image."""
 
+import os
 import threading
+from collections import deque
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import cv2
@@ -10,7 +14,10 @@ from PIL import Image
 from phitrack.errors import InputError
 from phitrack.io.folders import some_names, split_sequence
 from phitrack.io.images import open_image, read_pixels, visible_pixels
-from phitrack.io.source import Source
+from phitrack.io.source import Frame, Source
+from phitrack.io.spool import FrameSpool
+
+_DECODERS = min(os.cpu_count() or 1, 4)
 
 
 class ImageSequence(Source):
@@ -18,14 +25,15 @@ class ImageSequence(Source):
 
     def __init__(self, path: Path, images: list[Path], fps: float | None = None) -> None:
         self._files, strays = split_sequence(images)
-        self._first = read_pixels(self._files[0])
-        super().__init__(path, self._first.shape[:2], fps)
+        self._unread = {0: (first := read_pixels(self._files[0]))}  # Decoded to be checked, and kept until asked for.
+        super().__init__(path, first.shape[:2], fps)
+        self._kind, self._axes = _describe(first), first.ndim
         self.names = [file.stem for file in self._files]
         if strays:
             self._note(f"left out {some_names(strays)}: not named like the frames ({self._files[0].name})")
         if len(self._files) > 1:
             try:
-                read_pixels(self._files[-1])
+                self._unread[len(self) - 1] = read_pixels(self._files[-1])
             except InputError:  # A recording or a copy that was cut short ends in half a file.
                 self._note(f"the frames break off at {self._files.pop().name}, which cannot be read")
 
@@ -33,26 +41,36 @@ class ImageSequence(Source):
         return len(self._files)
 
     def raw(self, index: int) -> np.ndarray:
-        pixels, first = read_pixels(self._files[index]), self._first
-        if _describe(pixels) != _describe(first):
-            raise InputError(
-                f"{self._files[index]}: this frame is {_describe(pixels)}, "
-                f"but {self._files[0].name} is {_describe(first)}"
-            )
-        if pixels.ndim != first.ndim:
+        if (pixels := self._unread.pop(index, None)) is None:
+            pixels = read_pixels(self._files[index])
+        if (kind := _describe(pixels)) != self._kind:
+            raise InputError(f"{self._files[index]}: this frame is {kind}, but {self._files[0].name} is {self._kind}")
+        if pixels.ndim != self._axes:
             return cv2.cvtColor(pixels, cv2.COLOR_GRAY2RGB if pixels.ndim == 2 else cv2.COLOR_RGB2GRAY)
         return pixels
 
+    def frames(self, start: int = 0, stop: int | None = None) -> Iterator[Frame]:
+        """A large frame takes longer to decode than to track, so the next few are decoded side by side."""
+        wanted, decoders = range(len(self))[start:stop], ThreadPoolExecutor(_DECODERS, "phitrack-decode")
+        ahead = deque(decoders.submit(self.raw, index) for index in wanted[:_DECODERS])
+        try:
+            for index in wanted:
+                if index + _DECODERS in wanted:
+                    ahead.append(decoders.submit(self.raw, index + _DECODERS))
+                yield self._frame(index, self.time(index), ahead.popleft().result())
+        finally:
+            decoders.shutdown(wait=False, cancel_futures=True)
+
 
 class Animation(Source):
-    """An animated WebP or AVIF image."""
+    """An animated WebP or AVIF image. Pillow tells a frame's duration only by decoding it, so the frames are kept."""
 
     def __init__(self, path: Path, fps: float | None = None) -> None:
         with open_image(path) as image:
-            durations = []
+            durations, self._spool = [], FrameSpool((image.height, image.width, 3))
             for index in range(getattr(image, "n_frames", 1)):
                 image.seek(index)
-                image.load()
+                self._spool.put(index, _in_colour(image))
                 durations.append((image.info.get("duration") or 100) / 1000)  # Browsers show 0 as 100 ms.
             super().__init__(path, (image.height, image.width), fps or len(durations) / sum(durations))
         self._times = np.arange(len(durations)) / fps if fps else np.cumsum([0, *durations[:-1]])
@@ -65,12 +83,19 @@ class Animation(Source):
         return float(self._times[index])
 
     def raw(self, index: int) -> np.ndarray:
+        if (pixels := self._spool.get(index)) is not None:
+            return pixels
         with self._lock:
             self._image.seek(index)
-            return visible_pixels(self._image.convert("RGBA"))
+            return _in_colour(self._image)
 
     def close(self) -> None:
         self._image.close()
+        self._spool.close()
+
+
+def _in_colour(image: Image.Image) -> np.ndarray:
+    return visible_pixels(image if image.mode in ("RGB", "RGBA") else image.convert("RGBA"))
 
 
 def _describe(pixels: np.ndarray) -> str:

@@ -64,15 +64,20 @@ class TiffSource(Source):
             )
         pages, size = self._file.pages, self._file.filehandle.size
         promised = (self._file.imagej_metadata or {}).get("images", 0)
-        # ImageJ lets all pixels follow the first page's. The other pages' headers come last, and past 4 GB not at all.
-        self._packed = self._key.dataoffsets[0] if promised > len(pages) and self._key.is_contiguous else None
+        # Often all pixels follow the first page's. ImageJ puts the other pages' headers last, and past 4 GB nowhere.
+        if packed := len(self._file.series) == 1 and series.dataoffset is not None:
+            promised = max(promised, series.size // self._key.size)
+        packed = (packed or promised > len(pages)) and self._key.is_final
+        self._packed = self._key.dataoffsets[0] if packed else None
         if self._packed is not None:
             self._pages = list(range(min(promised, (size - self._packed) // self._key.nbytes)))
-            self._broken = len(self._pages) < promised
+            self._broken = len(self._pages) < promised or (promised == 1 and self._links_past_its_end())
             return
-        frames = [index for index in range(len(pages)) if pages[index].shape == self._key.shape]  # Not thumbnails.
-        self._pages = [index for index in frames if _end_of(pages[index]) <= size]
-        self._broken = len(self._pages) < len(frames) or self._links_past_its_end()
+        ends = {
+            index: _end_of(page) for index, page in enumerate(pages) if page.shape == self._key.shape
+        }  # No thumbnail.
+        self._pages = [index for index, end in ends.items() if end <= size]
+        self._broken = len(self._pages) < len(ends) or self._links_past_its_end()
 
     def _links_past_its_end(self) -> bool:
         file, form = self._file.filehandle, self._file.tiff

@@ -1,6 +1,8 @@
 """One record per DICOM frame, the same for classic, multi-frame and enhanced files."""
 
+import math
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -27,7 +29,7 @@ class Header:
     beat: float | None  # seconds from one R wave to the next
     rescale: tuple[float, float]
 
-    @property
+    @cached_property
     def normal(self) -> np.ndarray | None:
         return None if self.orientation is None else np.cross(*self.orientation)
 
@@ -52,6 +54,8 @@ def read_headers(path: Path) -> list[Header]:
 
 def number(value: Any) -> float | None:
     """A numeric element's value. Scanners leave unknown ones empty."""
+    if value is None or isinstance(value, int | float):  # Nearly always, and a study has thousands.
+        return None if value is None or not math.isfinite(value) else float(value)
     values = _numbers(value, 1)
     return None if values is None else float(values[0])
 

@@ -1,6 +1,7 @@
 """NIfTI loops, stacks and label volumes. A frame is the transpose of the file's (x, y) plane."""
 
 import math
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -71,7 +72,7 @@ def _load(path: Path) -> tuple[Any, np.ndarray]:
     try:
         image: Any = nibabel.load(path)
         check_size(path, math.prod(image.shape))
-        values = np.asanyarray(image.dataobj).T
+        values = np.asanyarray(_unpacked(path, image).dataobj).T
     except InputError:
         raise
     except Exception as error:  # nibabel, gzip and zlib each raise their own kinds.
@@ -81,6 +82,18 @@ def _load(path: Path) -> tuple[Any, np.ndarray]:
     while values.ndim > 3 and len(values) == 1:
         values = values[0]
     return image, values
+
+
+def _unpacked(path: Path, image: Any) -> Any:
+    """libdeflate unpacks a gzip file in half of nibabel's time, unless it is in several parts or is damaged."""
+    if path.suffix.lower() == ".gz":
+        from imagecodecs import DeflateError, gzip_decode
+
+        size = image.dataobj.offset + math.prod(image.shape) * image.dataobj.dtype.itemsize
+        with suppress(DeflateError):
+            if len(content := gzip_decode(path.read_bytes(), out=size)) == size:
+                return image.from_bytes(content)
+    return image
 
 
 def _geometry(image: Any, shape: tuple[int, ...]) -> nibabel.Nifti1Header:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
+import cv2
 import numpy as np
 
 from phitrack.errors import InputError
@@ -72,13 +73,15 @@ def to_bytes(values: np.ndarray) -> np.ndarray:
     if values.dtype == np.uint8:
         return np.ascontiguousarray(values)
     sample = values[:: max(1, len(values) // 8), ::2, ::2]
-    sample = sample[np.isfinite(sample)]
-    low, high = np.percentile(sample, [0.1, 99.9]) if sample.size else (0, 0)
+    sample = sample[np.isfinite(sample)] if sample.dtype.kind == "f" else sample
+    low, high = np.percentile(sample, [0.1, 99.9]).tolist() if sample.size else (0, 0)
     if high <= low:  # A small object on a flat ground.
         finite = np.isfinite(values)
         low, high = float(values.min(initial=low, where=finite)), float(values.max(initial=low, where=finite))
     gain = 255 / (high - low) if high > low else 0
     windowed = np.empty(values.shape, np.uint8)
     for target, frame in zip(windowed, values, strict=True):
-        target[:] = np.nan_to_num((frame.astype(np.float32) - np.float32(low)) * np.float32(gain) + 0.5).clip(0, 255)
+        if frame.dtype not in (np.uint16, np.int16):
+            frame = np.fmin(np.fmax(frame.astype(np.float32), low), high)  # NaN becomes the lowest.
+        cv2.addWeighted(frame, gain, frame, 0, -low * gain, target, cv2.CV_8U)
     return windowed
