@@ -30,7 +30,19 @@ def test_accuracy(clips):
 
 def test_confidence_predicts_the_overlap(clips):
     overlap, confidence, *_ = np.concatenate(list(clips.values())).T
-    assert spearmanr(confidence, overlap).statistic > 0.65
+    assert spearmanr(confidence, overlap).statistic > 0.7
+
+
+def test_nothing_in_another_scene_is_taken_for_the_object(data):
+    clips, back = sorted((data / "davis").iterdir()), []
+    for clip, other in zip(clips, clips[5:] + clips[:5], strict=True):
+        truth, tracker = read_masks(clip / "masks"), Tracker()
+        with open_source(clip / "video.mp4") as source, open_source(other / "video.mp4") as elsewhere:
+            tracker.start(source[0].image, truth[0])
+            tracker.step(source[1].image)
+            assert [tracker.step(frame.image).status for frame in elsewhere.frames(0, 5)] == ["lost"] * 5, clip.name
+            back.append([jaccard(tracker.step(frame.image).mask, truth[frame.index]) for frame in source.frames(8, 13)])
+    assert np.mean(np.array(back)[:, -1] > 0.4) > 0.8
 
 
 def test_an_object_that_leaves_is_lost_and_found(clips):

@@ -44,7 +44,7 @@ class PriorSettings(Section):
 
     enabled: bool = True
     """Let a given model act on the contour. When off, the pose and λ are still measured."""
-    weight: float = Field(0.4, ge=0, le=100)
+    weight: float = Field(0.25, ge=0, le=100)
     """The force towards the model's instance, per pixel of distance from it: b/(1 − b)."""
     recent: float = Field(0.0, ge=0, le=100)
     """The force towards the object's own last shape, carried into this frame, per pixel of distance from it."""

@@ -40,8 +40,8 @@ class Prior:
         """−ρ′(Sφ − φ_M) on the contour, where φ is 0."""
         model, field = self.model, self.model.field(self.coefficients)
         if settings.adaptive:
-            # The modes never draw a shape exactly, least of all where the training shapes varied most.
-            field = field - field.clip(-model.spread, model.spread)
+            # A part that is shaved off cannot grow back, so it must lie well beyond what the training shapes had.
+            field = field - field.clip(-2 * model.spread, 0)
         force = field * robust_weight(field, *NORMS[settings.norm])
         if not len(model.modes):
             # The static prior with a variance for each pixel (Rousson et al., figure 4.ii).

@@ -6,11 +6,15 @@ from functools import cached_property
 import numpy as np
 
 from phitrack.geometry import Outline, Pose, redistance
+from phitrack.settings import Settings
+from phitrack.shape.alignment import Moments
 from phitrack.solver import Prior, Solution
 from phitrack.terms import View
 
 _NEAR = 4.0
 """A bid falls by a factor of e over this many model pixels."""
+_ASTRAY = 2
+"""A fit this many times worse than usual has a pose that a step cannot mend, and starts again from the moments."""
 
 
 @dataclass(frozen=True)
@@ -34,7 +38,17 @@ class Claim:
         """Positive where the object claims a pixel. Look-alikes tie on odds, so where each was lately decides."""
         unit, odds = self.prior.pose.scale / self.view.window.step, self.solution.odds
         nearness = np.exp((redistance(self.view.presence - 0.5) / (_NEAR * unit)).clip(-20, 1))
-        return Outline(self.view.window, np.where(odds > 0, np.sqrt(np.abs(odds)) * nearness, odds))
+        return Outline(self.view.window, np.sign(odds) * np.sqrt(np.abs(odds)) * nearness)
+
+    def fitted(self, usual_error: float, settings: Settings) -> Prior:
+        """The prior, fitted to what is seen."""
+        window, phi = self.view.window, self.view.phi
+        prior = self.solution.prior or self.prior.refitted(window, phi, settings, steps=1)
+        if prior.error <= _ASTRAY * (usual_error + 0.3):
+            return prior
+        mean = Moments.of(Outline(prior.model.grid, prior.model.mean))
+        pose = Moments.of(self.seen).pose(mean, prior.pose.angle_deg, prior.pose.mirrored)
+        return min(prior, replace(self.prior, pose=pose).refitted(window, phi, settings), key=lambda each: each.error)
 
     def against(self, bids: list[Outline]) -> "Claim":
         """Each pixel goes to the highest bid."""

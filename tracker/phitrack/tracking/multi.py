@@ -97,7 +97,7 @@ class MultiTracker:
 
 
 def _rivals(claim: Claim, claims: Iterable[Claim], certain: list[Outline]) -> list[Outline]:
-    """The log-odds of the other objects that reach into this claim's window."""
+    """The bids of the other objects that reach into this claim's window."""
     window = claim.view.window
     rivals = [other.bid for other in claims if other is not claim and window.meets(other.seen.box)]
     return rivals + [Outline(each.window, each.phi * 1e4) for each in certain if window.meets(each.box)]

@@ -7,7 +7,6 @@ import numpy as np
 
 from phitrack.geometry import Outline, redistance
 from phitrack.settings import Settings
-from phitrack.shape.alignment import Moments
 from phitrack.solver import Prior
 from phitrack.terms import View
 from phitrack.tracking.claim import Claim
@@ -18,8 +17,6 @@ _DEEP, _THICK, _SEED_AREA = 1.5, 0.5, 4.0
 """What makes a gap count, in model pixels: its depth in the outline, its half-width and its area."""
 _SHRUNK = 0.9
 """An object with more of its area than this has moved, not gone behind something."""
-_ASTRAY = 2
-"""A fit this many times worse than usual has the wrong pose."""
 _LEAST_HIDDEN = 0.08
 """A smaller share is as likely to be a limb that has moved."""
 
@@ -43,14 +40,7 @@ def complete(
             whole, prior = _fill(view, expected, cover, claim.prior, settings)
             if claim.covered is not None or claim.seen.area < (1 - _LEAST_HIDDEN) * whole.area:
                 return whole, prior, cover
-    prior = claim.solution.prior or claim.prior.refitted(view.window, view.phi, settings, steps=1)
-    if prior.error > _ASTRAY * (track.misfit + 0.3):
-        # The pose was carried astray, further than a step can mend.
-        moments, mean = Moments.of(claim.seen), Moments.of(Outline(prior.model.grid, prior.model.mean))
-        pose = moments.pose(mean, prior.pose.angle_deg, prior.pose.mirrored)
-        anew = replace(claim.prior, pose=pose).refitted(view.window, view.phi, settings)
-        prior = min(prior, anew, key=lambda each: each.error)
-    return claim.seen, prior, None
+    return claim.seen, claim.fitted(track.misfit, settings), None
 
 
 def _find_cover(view: View, expected: np.ndarray, prior: Prior, surroundings: np.ndarray) -> np.ndarray | None:

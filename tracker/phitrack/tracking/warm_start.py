@@ -16,7 +16,7 @@ from phitrack.terms.images import exposed, window_images
 from phitrack.tracking.track import Track
 
 _INERTIA = 10.0
-_MISFIT = 1.5
+_MISFIT = 1.2
 """The error, in model pixels, at which a model that does not fit this object has lost half its weight."""
 _GAIN_MEMORY = 0.998
 """The gain slowly returns to 1, so that its errors do not add up."""
