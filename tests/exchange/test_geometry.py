@@ -4,6 +4,8 @@ import pytest
 from pycocotools import mask as coco
 
 from phitrack.io.exchange import Instance, Patch, polygons, rle
+from phitrack.io.exchange.patch import split
+from phitrack.io.keyframes import labels_in
 
 
 def random_masks(count=60):
@@ -27,6 +29,24 @@ def test_runs_are_those_of_pycocotools():
         counts = coco.encode(np.asfortranarray(mask, np.uint8))["counts"].decode()
         assert rle.encode(Patch.of(mask), mask.shape)["counts"] == counts
         assert np.array_equal(rle.decode(counts, mask.shape).on(mask.shape), mask)
+
+
+def test_runs_may_be_empty_and_as_long_as_the_largest_frame():
+    for runs in ([0, 0, 1, 2, 0, 1, 2, 0], [3, 0, 0, 1, 2, 0, 0], [0, 0, 4, 1, 1, 0], [1, 1, 4, 0]):
+        expected = np.repeat(np.arange(len(runs)) % 2, runs).reshape(3, 2).T
+        assert np.array_equal(rle.decode(runs, (2, 3)).on((2, 3)), expected)
+    corner = Patch(8191, 8190, np.ones((1, 1), bool))
+    assert rle.decode(rle.encode(corner, (8192, 8192))["counts"], (8192, 8192)).box == corner.box
+
+
+def test_a_label_map_splits_into_the_patch_of_each_label():
+    for mask in random_masks():
+        labels = (mask * (1 + np.arange(mask.size).reshape(mask.shape) // 50 % 3)).astype(np.uint8)
+        patches = split(labels)
+        assert list(patches) == labels_in(labels) == np.unique(labels[mask]).tolist()
+        for label, patch in patches.items():
+            assert patch.box == Patch.of(labels == label).box
+            assert np.array_equal(patch.on(mask.shape), labels == label)
 
 
 @pytest.mark.parametrize("runs", [[3, 2], [7, -1], [2**40, 5]])
@@ -54,10 +74,24 @@ def test_any_mask_survives_as_one_polygon():
         assert np.array_equal(polygons.fill(polygon, mask.shape).on(mask.shape), mask)
 
 
+def test_a_contour_that_barely_holds_a_pixel_still_gives_a_polygon():
+    sliver = np.array([[3.95, 7], [4, 6.95], [4.05, 7], [4, 7.05]])
+    polygon = Instance(1, Patch(4, 7, np.ones((1, 1), bool)), lines=[sliver]).polygon((9, 9))
+    assert polygons.fill(polygon, (9, 9)).box == (4, 7, 1, 1)
+
+
 def test_a_discs_polygon_keeps_its_area():
     disc = np.hypot(*(np.indices((50, 50)) - 25)) <= 20
     (polygon,) = Instance(1, Patch.of(disc)).polygons(disc.shape)
     assert cv2.contourArea(polygon.astype(np.float32)) == pytest.approx(disc.sum(), rel=0.002)
+
+
+def test_a_patch_of_a_large_frame_fits_its_object():
+    mask = np.zeros((700, 901), bool)
+    assert not Patch.of(mask)
+    mask[63, 900] = mask[640, 7] = True
+    assert Patch.of(mask, 1, 2).box == (8, 65, 894, 578)
+    assert np.array_equal(Patch.of(mask.T).on((901, 700)), mask.T)
 
 
 def test_a_patch_is_cut_to_the_frame():

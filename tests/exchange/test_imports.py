@@ -8,13 +8,14 @@ import pytest
 from PIL import Image
 
 from phitrack.errors import InputError
-from phitrack.io.exchange import read_tracks, training_masks
+from phitrack.io.exchange import training_masks
+from phitrack.io.exchange.importing import read_marks
 
 SQUARE = [[2, 2], [6, 2], [6, 6], [2, 6]]
 
 
 def marks_of(path, shape=(10, 12), names=()):
-    return list(read_tracks(path, shape, 20, names).marks)
+    return list(read_marks(path, shape, 20, names).marks)
 
 
 def labelme(path, *shapes, image="clip\\frame_003.jpg"):
@@ -31,7 +32,7 @@ def cvat(path, body):
 
 @pytest.mark.parametrize("format", ["coco", "coco-polygons", "cvat", "cvat-polygons", "labelme", "davis"])
 def test_an_export_comes_back_as_it_went(exported, annotations, truth, format):
-    marks, complete = read_tracks(exported(format), annotations.shape, 4)
+    marks, complete = read_marks(exported(format), annotations.shape, 4)
     found = [{} for _ in truth]
     for mark in (mark for mark in marks if mark.patch):
         owner = annotations.objects[mark.identity]

@@ -7,13 +7,14 @@ import pytest
 
 from phitrack.errors import InputError
 from phitrack.geometry import Outline
-from phitrack.io import open_source, read_masks
+from phitrack.io import ArraySource, open_source, read_masks
+from phitrack.io.keyframes import labels_in, split_labels
 from phitrack.metrics import jaccard
 from phitrack.settings import Settings
 from phitrack.tracking import Result, Tracker, clips, spool
 from phitrack.tracking.anchor import Anchor
 from phitrack.tracking.fusion import Side, fuse
-from phitrack.tracking.keyframes import ArrayClip, ClipTracker, split_labels
+from phitrack.tracking.keyframes import ClipTracker
 
 SHAPE = (72, 120)
 Y, X = np.indices(SHAPE)
@@ -34,17 +35,17 @@ def picture(frame):
     return image.clip(0, 255).astype(np.uint8)
 
 
-class Clip(ArrayClip):
+class Clip(ArraySource):
     """Drawn on demand, and counting the frames that it gives."""
 
     def __init__(self, length):
+        super().__init__([picture(0)])
         self.length, self.read = length, 0
-        super().__init__(self)
 
     def __len__(self):
         return self.length
 
-    def __getitem__(self, index):
+    def raw(self, index):
         self.read += 1
         return picture(index)
 
@@ -140,7 +141,8 @@ def test_a_map_lacking_an_object_marks_it_absent_unless_it_only_brings_new_ones(
     maps = {
         frame: np.array([labels], np.uint8) for frame, labels in {0: [1, 0], 5: [0, 2], 7: [0, 2], 9: [0, 0]}.items()
     }
-    shown = {label: {frame: mask.any() for frame, mask in masks.items()} for label, masks in split_labels(maps).items()}
+    keyframes = split_labels(maps, {frame: labels_in(labels) for frame, labels in maps.items()})
+    shown = {label: {frame: mask.any() for frame, mask in masks.items()} for label, masks in keyframes.items()}
     assert shown == {1: {0: True, 7: False, 9: False}, 2: {0: False, 5: True, 7: True, 9: False}}
 
 
@@ -178,7 +180,7 @@ def test_a_keyframe_gives_back_what_both_passes_wore_away_but_only_where_it_stil
 @pytest.mark.parametrize("shape", [(8, 8), (33, 900), (900, 21), (34, 34)])
 def test_thin_and_tiny_frames_are_fused(shape):
     mask = np.pad(np.ones(np.subtract(shape, 4), bool), 2)
-    run = ClipTracker(ArrayClip([mask * np.uint8(200)] * 3), {1: {0: mask, 2: mask}})
+    run = ClipTracker(ArraySource([mask * np.uint8(200)] * 3), {1: {0: mask, 2: mask}})
     assert all(jaccard(results[1].mask, mask) > 0.7 for _, results in run)
 
 

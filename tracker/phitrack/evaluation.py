@@ -9,7 +9,8 @@ import numpy as np
 
 from phitrack.errors import InputError
 from phitrack.io.folders import frame_numbers
-from phitrack.io.mask_folders import labels_in, list_masks
+from phitrack.io.keyframes import labels_in
+from phitrack.io.mask_folders import list_masks
 from phitrack.io.masks import Legend, read_labels
 from phitrack.metrics import Scores, score
 

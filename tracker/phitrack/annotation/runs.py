@@ -10,9 +10,9 @@ from phitrack.io import Source
 from phitrack.io.exchange import Annotations, Instance
 from phitrack.io.exchange.patch import split
 from phitrack.io.exchange.records import plain_object
+from phitrack.io.fingerprint import fingerprint
 from phitrack.io.medical import is_medical
 from phitrack.io.run import Run
-from phitrack.pipeline.job import fingerprint
 from phitrack.settings import Settings
 
 

@@ -1,16 +1,14 @@
 """Other tools' annotations into a project, as keyframes."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
 from phitrack.annotation.document import Document, one_line
 from phitrack.errors import InputError
 from phitrack.io import read_labels
-from phitrack.io.exchange import Patch, read_tracks
-from phitrack.io.exchange.patch import EMPTY, split
+from phitrack.io.exchange import read_tracks
+from phitrack.io.exchange.patch import split
 from phitrack.io.exchange.records import Mark
-from phitrack.tracking.schedule import keyed_frames
 
 
 def import_mask(document: Document, path: Path, id: int | None, frame: int) -> int:
@@ -25,9 +23,9 @@ def import_mask(document: Document, path: Path, id: int | None, frame: int) -> i
 
 def import_tracks(document: Document, path: Path, names: Sequence[str]) -> int:
     """An object of the file joins the project's object of the same name, and is otherwise added."""
-    marks, complete = read_tracks(path, document.shape, document.count, names)
-    unclaimed, owners = document.objects, dict[tuple, int]()
-    present: dict[int, set[int]] = defaultdict(set)
+    tracks, unclaimed = read_tracks(path, document.shape, document.count, names), document.objects
+    if not (count := sum(len(track.shown) for track in tracks)):
+        raise InputError(f"{path}: it holds no outlines")
 
     def owner_of(mark: Mark) -> int:
         number = mark.identity if isinstance(mark.identity, int) else None
@@ -37,20 +35,8 @@ def import_tracks(document: Document, path: Path, names: Sequence[str]) -> int:
             return unclaimed.pop(number if number in same else same[0]).id
         return document.add_object(mark.name, mark.category, mark.colour, number)
 
-    for mark in marks:
-        assert mark.frame is not None
-        if (key := (mark.category, mark.identity)) not in owners:
-            owners[key] = owner_of(mark)
-        id, patch = owners[key], mark.patch
-        if id in present[mark.frame]:  # A further part of the same object.
-            patch = Patch.union([patch, document.keyframe(id, mark.frame).patch])
-        document.set_keyframe(id, mark.frame, patch)
-        if patch:
-            present[mark.frame].add(id)
-    if not (count := sum(map(len, present.values()))):
-        raise InputError(f"{path}: it holds no outlines")
-    for id, frames in keyed_frames({frame: present[frame] for frame in complete}).items():
-        for frame in frames:
-            if id not in present[frame]:
-                document.set_keyframe(id, frame, EMPTY)
+    for track in tracks:
+        id = owner_of(track.first)
+        for frame in sorted(track.runs):
+            document.set_keyframe(id, frame, track.patch(frame))
     return count

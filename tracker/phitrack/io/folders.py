@@ -9,7 +9,17 @@ from natsort import natsorted, ns
 from phitrack.errors import InputError
 from phitrack.io.images import IMAGE_SUFFIXES
 
+RECORD, MASKS = "run.json", "masks"  # What marks a folder as a run's, and where its masks are.
 _SAME_FORMAT = {".jpeg": ".jpg", ".tiff": ".tif"}
+
+
+def is_run(folder: Path) -> bool:
+    return (folder / RECORD).is_file()
+
+
+def masks_folder(folder: Path) -> Path:
+    """A run's folder stands for its masks."""
+    return folder / MASKS if is_run(folder) and (folder / MASKS).is_dir() else folder
 
 
 def list_images(folder: Path) -> list[Path]:

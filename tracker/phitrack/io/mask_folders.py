@@ -1,41 +1,29 @@
 """Folders of masks: keyframes, truth and training sets. Masks are read when asked for, so memory stays flat."""
 
 import logging
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-import cv2
 import numpy as np
 
 from phitrack.errors import InputError
-from phitrack.io.folders import frame_numbers, list_images, some_names
+from phitrack.io.folders import frame_numbers, is_run, list_images, masks_folder, some_names
+from phitrack.io.keyframes import Masks, labels_in
 from phitrack.io.masks import Legend, read_labels
 from phitrack.limits import MAX_TRAINING_MASKS
 
 log = logging.getLogger("phitrack")
 
 
-class MaskFiles(Mapping[int, np.ndarray]):
+class MaskFiles(Masks):
     """Label masks by frame number, in rising order."""
 
     def __init__(self, files: dict[int, Path], shape: tuple[int, ...] | None = None) -> None:
-        self.files, self._shape, self._legend = files, shape, Legend()
-        self._last: tuple[int, np.ndarray] | None = None  # A mask is asked for once for each of its objects.
-
-    def __getitem__(self, frame: int) -> np.ndarray:
-        if not (last := self._last) or last[0] != frame:
-            last = self._last = frame, read_labels(self.files[frame], self._shape, self._legend)
-        return last[1].copy()
-
-    def __contains__(self, frame: object) -> bool:
-        return frame in self.files
-
-    def __iter__(self) -> Iterator[int]:
-        return iter(self.files)
-
-    def __len__(self) -> int:
-        return len(self.files)
+        self.files, legend = files, Legend()
+        read = lru_cache(1)(lambda frame: read_labels(files[frame], shape, legend))  # Each of its objects asks for it.
+        super().__init__(files, lambda frame: read(frame).copy())
 
 
 class Keyframes(MaskFiles):
@@ -62,11 +50,6 @@ class TrainingMasks(Sequence[np.ndarray]):
         return len(self.files)
 
 
-def labels_in(mask: np.ndarray) -> list[int]:
-    counts = cv2.calcHist([mask], [0], None, [256], [0, 256]).ravel()
-    return (np.flatnonzero(counts[1:]) + 1).tolist()
-
-
 def read_keyframes(
     path: str | Path, shape: tuple[int, ...] | None, start: int = 0, names: Sequence[str] = ()
 ) -> Keyframes:
@@ -86,7 +69,7 @@ def mask_files(folder: Path, names: Sequence[str] = ()) -> dict[int, Path]:
     images = list_masks(folder)
     frames = {name: frame for frame, name in enumerate(names)}
     named = {frames[path.stem]: path for path in images if path.stem in frames}
-    if len(named) == len(images) and not (images[0].parents[1] / "run.json").exists():
+    if len(named) == len(images) and not is_run(images[0].parents[1]):
         frame, path = next(iter(named.items()))
         if path.stem.isdecimal() and int(path.stem) != frame:
             log.warning(f"{folder}: the masks are named after the frames' files, so {path.name} is for frame {frame}")
@@ -107,8 +90,7 @@ def read_masks(folder: str | Path, label: int | None = None) -> TrainingMasks:
 
 
 def list_masks(folder: Path) -> list[Path]:
-    if (folder / "run.json").is_file() and (folder / "masks").is_dir():
-        folder /= "masks"
+    folder = masks_folder(folder)
     if not (images := list_images(folder.absolute())):
         raise InputError(f"{folder}: the folder holds no masks")
     return images

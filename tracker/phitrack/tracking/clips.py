@@ -1,7 +1,6 @@
 """Reading a clip in either direction, in bounded memory."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator
 from typing import Protocol
 
 import numpy as np
@@ -25,25 +24,6 @@ class Clip(Protocol):
     """Anything that gives a range of its frames in order, such as an opened source."""
 
     def frames(self, start: int, stop: int | None, /) -> Iterator[ClipFrame]: ...
-
-
-@dataclass(frozen=True)
-class _ArrayFrame:
-    index: int
-    time: float
-    image: np.ndarray
-
-
-class ArrayClip:
-    """Frames that are already in memory. Without times they are 1/30 s apart."""
-
-    def __init__(self, images: Sequence[np.ndarray] | np.ndarray, times: Sequence[float] | None = None) -> None:
-        self._images = images
-        self._times = [index / 30 for index in range(len(images))] if times is None else times
-
-    def frames(self, start: int = 0, stop: int | None = None) -> Iterator[ClipFrame]:
-        for index in range(len(self._images))[start:stop]:
-            yield _ArrayFrame(index, float(self._times[index]), self._images[index])
 
 
 class TwoWayReader:

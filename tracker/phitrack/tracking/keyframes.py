@@ -9,15 +9,13 @@ from phitrack.geometry import Outline
 from phitrack.settings import Config, load_settings
 from phitrack.shape import ShapeModel
 from phitrack.tracking.anchor import Anchor
-from phitrack.tracking.clips import ArrayClip, Clip, ClipFrame, TwoWayReader
+from phitrack.tracking.clips import Clip, ClipFrame, TwoWayReader
 from phitrack.tracking.fusion import Side, fuse
 from phitrack.tracking.inputs import Start, region_of
 from phitrack.tracking.multi import MultiTracker
 from phitrack.tracking.result import Result
-from phitrack.tracking.schedule import Keyframes, Schedule, Span, split_labels
+from phitrack.tracking.schedule import Keyframes, Schedule, Span
 from phitrack.tracking.spool import ResultStack
-
-__all__ = ["ArrayClip", "ClipTracker", "split_labels"]
 
 
 class ClipTracker:

@@ -1,7 +1,7 @@
 """Which keyframes govern which frames."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -73,49 +73,3 @@ def is_absent(seed: Seed) -> bool:
     if isinstance(seed, Outline):
         return seed.is_empty
     return seed is None or not np.any(seed)
-
-
-def split_labels(
-    label_maps: Mapping[int, np.ndarray], present: Mapping[int, Collection[int]] | None = None
-) -> Keyframes:
-    """Each object's keyframes, from label maps by frame. `present` is the labels in each map, if they are known."""
-    if present is None:
-        present = {frame: np.unique(labels[labels > 0]).tolist() for frame, labels in label_maps.items()}
-    return {label: _Masks(label_maps, label, frames) for label, frames in keyed_frames(present).items()}
-
-
-def keyed_frames(present: Mapping[int, Collection[int]]) -> dict[int, list[int]]:
-    """The frames that are keyframes of each label, given the labels that each frame's map holds.
-
-    A map says where every object is, so one that it lacks is absent there. The exception is a map of new objects
-    only: it introduces them, as in YouTube-VOS, and says nothing of the others.
-    """
-    frames: dict[int, list[int]] = {label: [] for label in sorted(set().union(*present.values()))}
-    known: set[int] = set()
-    for frame in sorted(present):
-        introduces = bool(present[frame]) and known.isdisjoint(present[frame])
-        for label in frames.keys() - known if introduces else frames:
-            frames[label].append(frame)
-        known.update(present[frame])
-    return frames
-
-
-class _Masks(Mapping[int, np.ndarray]):
-    """One label's masks, made when asked for, so that memory does not grow with the number of objects."""
-
-    def __init__(self, label_maps: Mapping[int, np.ndarray], label: int, frames: list[int]) -> None:
-        self._label_maps, self._label, self._frames = label_maps, label, frozenset(frames)
-
-    def __getitem__(self, frame: int) -> np.ndarray:
-        if frame not in self._frames:
-            raise KeyError(frame)
-        return self._label_maps[frame] == self._label
-
-    def __contains__(self, frame: object) -> bool:
-        return frame in self._frames
-
-    def __iter__(self) -> Iterator[int]:
-        return iter(sorted(self._frames))
-
-    def __len__(self) -> int:
-        return len(self._frames)

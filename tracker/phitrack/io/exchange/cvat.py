@@ -13,6 +13,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from xml.sax.saxutils import escape, quoteattr
 
 import numpy as np
+from pydantic_core import from_json, to_json
 
 from phitrack.io.exchange import polygons, rle
 from phitrack.io.exchange.patch import EMPTY, Patch
@@ -27,7 +28,7 @@ def write_masks(annotations: Annotations, pages: Iterable[Page], folder: Path) -
         for page in pages:
             for depth, instance in enumerate(page.instances):
                 owner, (left, top, width, height) = annotations.objects[instance.id], instance.patch.box
-                runs = ", ".join(map(str, rle.row_runs(instance.patch.pixels).tolist()))
+                runs = to_json(rle.row_runs(instance.patch.pixels).tolist())[1:-1].decode().replace(",", ", ")
                 geometry = f'rle="{runs}" left="{left}" top="{top}" width="{width}" height="{height}"'
                 file.write(_track(number, owner) + _shape("mask", geometry, page.frame, depth, owner))
                 if page.frame + 1 < annotations.length:
@@ -119,8 +120,8 @@ def _shape(tag: str, geometry: str, frame: int, depth: int, owner: TrackedObject
 
 
 def _points(instance: Instance, shape: tuple[int, int]) -> str:
-    points = polygons.joined(instance.polygons(shape)).tolist()
-    return 'points="' + ";".join(f"{x},{y}" for x, y in points) + '"'
+    points = to_json(instance.polygon(shape).tolist()).decode()  # The quickest way to print floats.
+    return 'points="' + points[2:-2].replace("],[", ";") + '"'
 
 
 def _frame_size(root: Element) -> tuple[int, int]:
@@ -140,8 +141,7 @@ def _patch(element: Element, shape: tuple[int, int]) -> Patch:
     if element.tag == "mask":
         left, top, width, height = (int(float(fields[key])) for key in ("left", "top", "width", "height"))
         check_frame_size("a mask", height, width)
-        runs = np.array(fields["rle"].split(","), np.int64)
-        return Patch.of(rle.from_row_runs(runs, (height, width)), left, top).within(shape)
+        return Patch(left, top, rle.from_row_runs(from_json(f"[{fields['rle']}]"), (height, width))).within(shape)
     if element.tag == "polygon":
         return polygons.fill(np.array(fields["points"].replace(";", ",").split(","), float), shape)
     if element.tag == "ellipse":

@@ -12,6 +12,7 @@ from natsort import natsorted
 from phitrack.errors import InputError
 from phitrack.io.exchange import coco, cvat, labelme
 from phitrack.io.exchange.records import Mark
+from phitrack.io.folders import is_run
 
 MAX_ANNOTATION_BYTES = 512 * 2**20
 Document = Path | zipfile.Path
@@ -45,7 +46,7 @@ def find(path: Path) -> list[Document]:
         return _zipped(path)
     if path.is_file():
         return [path]
-    if (path / "run.json").is_file():
+    if is_run(path):
         return []
     files = natsorted(each for each in (*path.iterdir(), *path.glob("annotations/*.json")) if _is_document(each.name))
     return [file for file in files if _looks_like_annotations(file)]

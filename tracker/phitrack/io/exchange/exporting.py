@@ -1,5 +1,6 @@
 """Writing a run or a project in one of the formats, whole or not at all."""
 
+import os
 import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
@@ -113,7 +114,8 @@ def _pages(
 
 
 def _files(folder: Path) -> list[str]:
-    return sorted(path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file())
+    places = ((Path(place).relative_to(folder).parts, names) for place, _, names in os.walk(folder))
+    return sorted("/".join((*parts, name)) for parts, names in places for name in names)
 
 
 def _move_in(draft: Path, files: list[str], out: Path, earlier: set[str]) -> None:

@@ -3,19 +3,21 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path, PureWindowsPath
 from typing import NamedTuple
 
 import numpy as np
 
 from phitrack.errors import InputError
-from phitrack.io.exchange import davis, documents
+from phitrack.io.exchange import davis, documents, rle
 from phitrack.io.exchange.manifest import Manifest
+from phitrack.io.exchange.patch import EMPTY, Patch
 from phitrack.io.exchange.records import Mark
-from phitrack.io.folders import list_images
+from phitrack.io.folders import list_images, masks_folder
+from phitrack.io.keyframes import keyed_frames
 from phitrack.io.mask_folders import mask_files
-from phitrack.limits import MAX_TRAINING_MASKS
+from phitrack.limits import MAX_OBJECTS, MAX_TRAINING_MASKS
 
 
 class Imported(NamedTuple):
@@ -25,7 +27,44 @@ class Imported(NamedTuple):
     """The frames for which the file shows every object that is there, so that any other is absent."""
 
 
-def read_tracks(path: str | Path, shape: tuple[int, int], length: int, names: Sequence[str] = ()) -> Imported:
+@dataclass
+class Track:
+    """One object's keyframes, held as run lengths: those of a long clip would not fit in memory as pixels."""
+
+    first: Mark
+    runs: dict[int, str | None] = field(default_factory=dict)
+    """By frame; None where the object is absent."""
+
+    @property
+    def shown(self) -> list[int]:
+        return [frame for frame, runs in self.runs.items() if runs]
+
+    def patch(self, frame: int) -> Patch:
+        return rle.decode(runs, self.first.shape) if (runs := self.runs.get(frame)) else EMPTY
+
+    def mask(self, frame: int) -> np.ndarray:
+        return self.patch(frame).on(self.first.shape)
+
+
+def read_tracks(path: Path, shape: tuple[int, int], length: int, names: Sequence[str] = ()) -> list[Track]:
+    """The objects of `read_marks` in the order met, each with its parts joined and its absences filled in."""
+    marks, complete = read_marks(path, shape, length, names)
+    found: dict[tuple, Track] = {}
+    for mark in marks:
+        assert mark.frame is not None
+        track = found.setdefault((mark.category, mark.identity), Track(replace(mark, patch=EMPTY)))
+        patch = Patch.union([mark.patch, track.patch(mark.frame)])
+        track.runs[mark.frame] = rle.encode(patch, shape)["counts"] if patch else None
+        if len(found) > MAX_OBJECTS:
+            raise InputError(f"{path}: it has more than {MAX_OBJECTS} objects, which is the limit")
+    tracks = list(found.values())
+    present = {frame: [place for place, track in enumerate(tracks) if track.runs.get(frame)] for frame in complete}
+    for place, frames in keyed_frames(present).items():
+        tracks[place].runs = dict.fromkeys(frames) | tracks[place].runs
+    return tracks
+
+
+def read_marks(path: str | Path, shape: tuple[int, int], length: int, names: Sequence[str] = ()) -> Imported:
     """The annotations of a clip of `length` frames. `names` are its frames' own file names, if they have any."""
     path = Path(path)
     manifest = Manifest.load(path if path.is_dir() else path.parent)
@@ -52,7 +91,7 @@ def training_masks(path: str | Path, category: str | None = None) -> Iterator[np
     if files := documents.find(path):
         marks = documents.read(files)
     else:
-        folders = davis.sequences(path / "masks" if (path / "run.json").is_file() else path)
+        folders = davis.sequences(masks_folder(path))
         marks = (mark for folder in folders for mark in davis.read(dict(enumerate(list_images(folder)))))
     for mark in (_named(mark, manifest) for mark in marks if mark.patch):
         seen.add(mark.category)

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 from PIL import Image
+from pydantic_core import to_json
 
 from phitrack.io.exchange import polygons
 from phitrack.io.exchange.patch import EMPTY, Patch
@@ -42,7 +43,8 @@ def write(annotations: Annotations, pages: Iterable[Page], folder: Path) -> None
             "imageHeight": annotations.shape[0],
             "imageWidth": annotations.shape[1],
         }
-        (folder / page.file).with_suffix(".json").write_text(json.dumps(content), encoding="utf-8")
+        text = to_json(content)  # Four times as fast as `json` with floats, but it does not escape other alphabets.
+        (folder / page.file).with_suffix(".json").write_bytes(text if text.isascii() else json.dumps(content).encode())
 
 
 def read(content: dict) -> Iterator[Mark]:
@@ -67,5 +69,5 @@ def _patch(entry: dict, shape: tuple[int, int]) -> Patch:
         case "mask":
             with Image.open(io.BytesIO(base64.b64decode(entry["mask"])), formats=["PNG"]) as picture:
                 check_frame_size("a mask", picture.height, picture.width)
-                return Patch.of(np.array(picture.convert("L")) > 0, *map(int, points[0])).within(shape)
+                return Patch(int(points[0][0]), int(points[0][1]), np.array(picture.convert("L")) > 0).within(shape)
     return EMPTY

@@ -3,7 +3,10 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
+
+_LARGE, _BAND = 2**18, 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -15,12 +18,15 @@ class Patch:
     @classmethod
     def of(cls, mask: np.ndarray, left: int = 0, top: int = 0) -> "Patch":
         """The patch of a mask whose first pixel is at (left, top) in the frame."""
-        mask = np.asarray(mask, bool)
-        if not len(rows := np.flatnonzero(mask.any(axis=1)).tolist()):
-            return EMPTY
-        band = mask[rows[0] : rows[-1] + 1]
-        first, last = np.flatnonzero(band.any(axis=0))[[0, -1]].tolist()
-        return cls(left + first, top + rows[0], band[:, first : last + 1].copy())
+        values = np.ascontiguousarray(mask, bool).view(np.uint8)
+        if values.size > _LARGE:  # Most of a frame is empty, which these tell five times as fast as `boundingRect`.
+            if not (bands := [y for y in range(0, len(values), _BAND) if cv2.hasNonZero(values[y : y + _BAND])]):
+                return EMPTY
+            values, top = values[bands[0] : bands[-1] + _BAND], top + bands[0]
+            first, last = np.flatnonzero(values.max(axis=0))[[0, -1]].tolist()
+            values, left = values[:, first : last + 1], left + first
+        x, y, width, height = cv2.boundingRect(values)
+        return cls(left + x, top + y, values[y : y + height, x : x + width].view(bool).copy()) if width else EMPTY
 
     @classmethod
     def union(cls, patches: Iterable["Patch"]) -> "Patch":
@@ -40,8 +46,8 @@ class Patch:
 
     @property
     def slices(self) -> tuple[slice, slice]:
-        left, top, width, height = self.box
-        return np.s_[top : top + height, left : left + width]
+        height, width = self.pixels.shape
+        return slice(self.top, self.top + height), slice(self.left, self.left + width)
 
     @property
     def area(self) -> int:
@@ -49,18 +55,18 @@ class Patch:
 
     def on(self, shape: tuple[int, ...], left: int = 0, top: int = 0) -> np.ndarray:
         """The mask on a grid whose first pixel is at (left, top): by default, on the whole frame."""
-        mask = np.zeros(shape[:2], bool)
-        x, y = self.left - left, self.top - top
-        target = mask[max(y, 0) : max(y + self.box[3], 0), max(x, 0) : max(x + self.box[2], 0)]
-        target[:] = self.pixels[max(-y, 0) :, max(-x, 0) :][: target.shape[0], : target.shape[1]]
+        mask, x, y = np.zeros(shape[:2], bool), self.left - left, self.top - top
+        part = self._part(shape, x, y)
+        mask[max(y, 0) :, max(x, 0) :][: part.shape[0], : part.shape[1]] = part
         return mask
 
     def within(self, shape: tuple[int, ...]) -> "Patch":
         """What of it lies in a frame of this shape."""
-        left, top = max(self.left, 0), max(self.top, 0)
-        rows, columns = self.slices
-        size = max(min(rows.stop, shape[0]) - top, 0), max(min(columns.stop, shape[1]) - left, 0)
-        return Patch.of(self.on(size, left, top), left, top)
+        return Patch.of(self._part(shape, self.left, self.top), max(self.left, 0), max(self.top, 0))
+
+    def _part(self, shape: tuple[int, ...], x: int, y: int) -> np.ndarray:
+        """The pixels that fall on a grid of this shape, when the first is put at (x, y)."""
+        return self.pixels[max(-y, 0) : max(shape[0] - y, 0), max(-x, 0) : max(shape[1] - x, 0)]
 
 
 EMPTY = Patch(0, 0, np.zeros((0, 0), bool))
@@ -76,7 +82,13 @@ def paint(layers: Iterable[tuple[int, Patch]], shape: tuple[int, int], dtype: ty
 
 def split(labels: np.ndarray) -> dict[int, Patch]:
     """The patch of each label of a label map."""
-    whole = Patch.of(labels != 0)
-    inner = labels[whole.slices]
-    present = np.flatnonzero(np.bincount(inner.ravel()))
-    return {int(label): Patch.of(inner == label, whole.left, whole.top) for label in present if label}
+    padded = cv2.copyMakeBorder(labels, 0, 0, 1, 1, cv2.BORDER_CONSTANT).ravel()
+    # An object's box is that of the ends of its runs, so the frame is passed over once for all objects.
+    changes = np.flatnonzero(padded[1:] != padded[:-1])
+    ends = np.concatenate([changes, changes + 1])
+    owners, patches = padded[ends], {}
+    for label in (np.flatnonzero(np.bincount(owners)[1:]) + 1).tolist():
+        rows, columns = np.divmod(ends[owners == label], labels.shape[1] + 2)
+        top, left = int(rows.min()), int(columns.min()) - 1
+        patches[label] = Patch(left, top, labels[top : rows.max() + 1, left : columns.max()] == label)
+    return patches

@@ -9,6 +9,8 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
+from phitrack.geometry.contours import zero_level
+from phitrack.io.exchange import rle
 from phitrack.io.exchange.patch import EMPTY, Patch
 
 # A mask's contour passes no nearer than 0.35 px to a pixel's centre, so thinning it by less changes no pixel.
@@ -19,20 +21,15 @@ def contours(patch: Patch) -> list[np.ndarray]:
     """The closed lines halfway between the pixels inside and outside, in the tracker's coordinates."""
     if not patch:
         return []
-    # On a grid twice as fine, those halfway points are pixels, and OpenCV's border following is marching squares.
-    padded = cv2.copyMakeBorder(patch.pixels.view(np.uint8), 1, 1, 1, 1, cv2.BORDER_CONSTANT)
-    doubled = cv2.resize(padded, None, fx=2, fy=2, interpolation=cv2.INTER_NEAREST)
-    pairs = doubled[1:] + doubled[:-1]
-    lines, _ = cv2.findContours(
-        (pairs[:, 1:] + pairs[:, :-1] >= 2).view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE
-    )
-    return [line[::-1, 0] / 2 + (patch.left - 1, patch.top - 1) for line in lines]
+    return [line + (patch.left, patch.top) for line in zero_level(patch.pixels - np.float32(0.5))]  # noqa: RUF005
 
 
 def parts(lines: Sequence[np.ndarray], shape: tuple[int, int]) -> list[np.ndarray]:
     """A polygon for each separate part of a region, the largest first, with its holes let in by slits of no width."""
-    rings = [_thinned((line + 0.5).clip(0, shape[::-1])) for line in lines if len(line) > 2]
-    rings = sorted((ring for ring in rings if len(ring) > 2), key=cv2.contourArea, reverse=True)
+    rings = [_thinned(line, shape) for line in lines if len(line) > 2]
+    if len(rings := [ring for ring in rings if len(ring) > 2]) < 2:
+        return [joined([ring]) for ring in rings]
+    rings.sort(key=cv2.contourArea, reverse=True)
     outward = [cv2.contourArea(ring, oriented=True) > 0 for ring in rings]
     families = [[ring] for ring, turn in zip(rings, outward, strict=True) if turn == outward[0]]
     for hole in (ring for ring, turn in zip(rings, outward, strict=True) if turn != outward[0]):
@@ -50,10 +47,11 @@ def joined(rings: Sequence[np.ndarray]) -> np.ndarray:
         nearest = min(matches, key=lambda match: match.distance)
         at, entry = nearest.trainIdx, nearest.queryIdx
         detours.append((at, np.concatenate([ring[entry:], ring[: entry + 1], first[at : at + 1]])))
-    detours.sort(key=lambda detour: detour[0])
-    stretches = np.split(first, [at + 1 for at, _ in detours])
-    pieces = [piece for stretch, (_, way) in zip(stretches, detours, strict=False) for piece in (stretch, way)]
-    return np.concatenate([*pieces, stretches[-1]]).astype(float).round(2)
+    pieces: list[np.ndarray] = []
+    done = 0
+    for at, way in sorted(detours, key=lambda detour: detour[0]):
+        pieces += first[done : (done := at + 1)], way
+    return np.concatenate([*pieces, first[done:]], dtype=float).round(2)
 
 
 def fill(polygon: Sequence | np.ndarray, shape: tuple[int, int]) -> Patch:
@@ -64,20 +62,23 @@ def fill(polygon: Sequence | np.ndarray, shape: tuple[int, int]) -> Patch:
     if len(points) < 3:
         return EMPTY
     # Each edge is taken downward, so that the two sides of a slit cross a row at the very same point.
-    edges = np.stack([points, np.roll(points, -1, axis=0)], axis=1)
-    upward = edges[:, 0, 1] > edges[:, 1, 1]
-    edges[upward] = edges[upward, ::-1]
-    first, stop = np.ceil(edges[..., 1]).clip(0, shape[0]).astype(int).T
+    ends = np.concatenate([points[1:], points[:1]])
+    upward = points[:, 1:] > ends[:, 1:]
+    edges = np.concatenate([np.where(upward, ends, points), np.where(upward, points, ends)], axis=1).T
+    first, stop = _pixel_after(edges[1::2], shape[0])
     counts = stop - first
-    if not counts.any():
+    if not (total := counts.sum()):
         return EMPTY
-    rows = np.arange(counts.sum()) + np.repeat(stop - counts.cumsum(), counts)
-    (x0, y0), (x1, y1) = np.repeat(edges, counts, axis=0).transpose(1, 2, 0)
-    columns = np.ceil(x0 + (rows - y0) * (x1 - x0) / (y1 - y0)).clip(0, shape[1]).astype(int)
+    rows = np.arange(total) + (stop - counts.cumsum()).repeat(counts)
+    x0, y0, x1, y1 = edges.repeat(counts, axis=1)
+    columns = _pixel_after(x0 + (rows - y0) * (x1 - x0) / (y1 - y0), shape[1])
     left, top = int(columns.min()), int(rows.min())
-    crossings = np.zeros((rows.max() - top + 1, columns.max() - left + 1), bool)
-    np.logical_xor.at(crossings, (rows - top, columns - left), True)
-    return Patch.of(np.logical_xor.accumulate(crossings, axis=1), left, top)
+    size = int(rows.max()) + 1 - top, int(columns.max()) - left
+    return Patch.of(rle.from_changes(np.sort((rows - top) * size[1] + columns - left), size), left, top)
+
+
+def _pixel_after(places: np.ndarray, side: int) -> np.ndarray:
+    return np.fmin(np.fmax(np.ceil(places), 0), side).astype(int)
 
 
 def ellipse(centre: Sequence[float], radii: Sequence[float], degrees: float = 0) -> np.ndarray:
@@ -86,5 +87,8 @@ def ellipse(centre: Sequence[float], radii: Sequence[float], degrees: float = 0)
     return np.column_stack([points.real + centre[0], points.imag + centre[1]])
 
 
-def _thinned(ring: np.ndarray) -> np.ndarray:
-    return cv2.approxPolyDP(ring.astype(np.float32), TOLERANCE, closed=True).reshape(-1, 2)
+def _thinned(line: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
+    ring = np.maximum(line + 0.5, 0, dtype=np.float32)
+    for axis, side in zip(ring.T, shape[::-1], strict=True):
+        np.minimum(axis, side, out=axis)
+    return cv2.approxPolyDP(ring, TOLERANCE, closed=True).reshape(-1, 2)

@@ -37,7 +37,13 @@ class Instance:
     lines: Sequence[np.ndarray] | None = None
 
     def polygons(self, shape: tuple[int, int]) -> list[np.ndarray]:
-        return polygons.parts(self.lines or polygons.contours(self.patch), shape)
+        """A contour that is too slight for a polygon gives way to its mask's."""
+        return polygons.parts(self.lines or [], shape) or polygons.parts(polygons.contours(self.patch), shape)
+
+    def polygon(self, shape: tuple[int, int]) -> np.ndarray:
+        """All its parts as one, joined by bridges of no width."""
+        parts = self.polygons(shape)
+        return parts[0] if len(parts) == 1 else polygons.joined(parts)
 
 
 @dataclass(frozen=True)

@@ -9,40 +9,65 @@ import numpy as np
 
 from phitrack.io.exchange.patch import EMPTY, Patch
 
+_SHIFTS = 5 * np.arange(6)  # Enough for the largest frame.
+_LIMITS = np.array([0, *(16 << _SHIFTS)])
+
 
 def row_runs(pixels: np.ndarray) -> np.ndarray:
-    flat = pixels.ravel()
-    return np.diff(np.flatnonzero(np.diff(flat, prepend=False)), prepend=0, append=flat.size)
+    flat = np.concatenate([[False], pixels], axis=None)
+    return _between((flat[1:] != flat[:-1]).nonzero()[0], pixels.size)
 
 
 def from_row_runs(runs: Sequence[int] | np.ndarray, shape: tuple[int, int]) -> np.ndarray:
-    runs = _checked(runs, shape)
-    return np.repeat(np.arange(len(runs)) % 2 == 1, runs).reshape(shape)
+    return _painted(_checked(runs, shape)).reshape(shape)
+
+
+def from_changes(places: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
+    """The mask that changes at each of these places, which are counted along the rows and in order."""
+    return _painted(_between(places, shape[0] * shape[1])).reshape(shape)
 
 
 def encode(patch: Patch, shape: tuple[int, int]) -> dict:
     """COCO's compressed RLE, found without ever making the frame-sized mask."""
     height, width = shape
-    changes = np.diff(patch.pixels.T, axis=1, prepend=False, append=False)
-    column, row = np.divmod(np.flatnonzero(changes), changes.shape[1])
-    edges = (column + patch.left) * height + row + patch.top
-    # A run that ends at the foot of one column and goes on at the head of the next is one run.
-    joins = np.flatnonzero(np.diff(edges) == 0)
-    edges = np.delete(edges, np.concatenate([joins, joins + 1]))
-    runs = np.diff(edges[edges < height * width], prepend=0, append=height * width)
-    return {"size": [height, width], "counts": _compress(runs)}
+    columns = np.zeros((patch.box[2], 1 + patch.box[3]), bool)  # Each ends in a pixel of background.
+    columns[:, :-1] = patch.pixels.T
+    column, row = np.divmod(row_runs(columns)[:-1].cumsum(), columns.shape[1])
+    edges = column * height + row + (patch.left * height + patch.top)
+    if patch.box[3] == height:  # A run that ends at the foot of one column and goes on at the next one's head is one.
+        joins = np.flatnonzero(np.diff(edges) == 0)
+        edges = np.delete(edges, np.concatenate([joins, joins + 1]))
+    return {"size": [height, width], "counts": _compress(_between(edges[edges < height * width], height * width))}
 
 
 def decode(counts: str | Sequence[int], shape: tuple[int, int]) -> Patch:
     """The patch of COCO's RLE, compressed or not."""
     runs = _checked(_expand(counts) if isinstance(counts, str) else counts, shape)
-    runs = runs[: len(runs) // 2 * 2].copy()
     if not runs[1::2].any():
         return EMPTY
-    height = shape[0]
-    left, runs[0] = divmod(runs[0], height)
-    runs = np.append(runs, -runs.sum() % height)
-    return Patch.of(from_row_runs(runs, (runs.sum() // height, height)).T, int(left))
+    height, changes = shape[0], runs[: len(runs) // 2 * 2].cumsum()
+    left, right = int(changes[0]) // height, -(-int(changes[-1]) // height)
+    # Only the rows that hold something are made: a run that passes a column's foot makes those all of them.
+    column, row = np.divmod(changes[::2] - left * height, height)
+    lengths = runs[1::2]
+    top, bottom = int(row.min()), int((row + lengths).max())
+    if bottom > height:
+        top, bottom = 0, height
+    changes[::2] = column * (bottom - top) + row - top
+    changes[1::2] = changes[::2] + lengths
+    return Patch.of(from_changes(changes, (right - left, bottom - top)).T, left, top)
+
+
+def _between(places: np.ndarray, end: int) -> np.ndarray:
+    """As `np.diff` from 0 to `end`, which would take longer than all the rest for a small mask."""
+    ends = np.concatenate([[0], places, [end]])
+    return ends[1:] - ends[:-1]
+
+
+def _painted(runs: np.ndarray) -> np.ndarray:
+    values = np.zeros(len(runs), bool)
+    values[1::2] = True
+    return values.repeat(runs)
 
 
 def _checked(runs: Sequence[int] | np.ndarray, shape: tuple[int, int]) -> np.ndarray:
@@ -55,17 +80,15 @@ def _checked(runs: Sequence[int] | np.ndarray, shape: tuple[int, int]) -> np.nda
 def _compress(runs: np.ndarray) -> str:
     """From the fourth on, a run is given as its difference from the last but one; signed, five bits a character."""
     values = np.concatenate([runs[:3], runs[3:] - runs[1:-2]])[:, None]
-    shifts = 5 * np.arange(7)
-    rest = values >> (shifts + 4)
-    more = (rest != 0) & (rest != -1)
-    used = np.column_stack([np.ones(len(values), bool), more[:, :-1]])
-    return ((values >> shifts & 31) + 32 * more + 48)[used].astype(np.uint8).tobytes().decode()
+    size = np.maximum(values, ~values)
+    codes = (values >> _SHIFTS & 31) + np.where(size >= _LIMITS[1:], 80, 48)  # 32 more, where another follows.
+    return codes[size >= _LIMITS[:-1]].astype(np.uint8).tobytes().decode()
 
 
 def _expand(text: str) -> np.ndarray:
     codes = np.frombuffer(text.encode(), np.uint8).astype(np.int64) - 48
     ends = np.flatnonzero(codes & 32 == 0)
-    sizes = np.diff(ends, prepend=-1)
+    sizes = _between(ends + 1, 0)[:-1]
     starts = ends + 1 - sizes
     places = np.arange(len(codes)) - np.repeat(starts, sizes)
     runs = np.add.reduceat((codes & 31) << 5 * places, starts) - ((codes[ends] >> 4 & 1) << 5 * sizes)

@@ -4,7 +4,6 @@ import json
 from collections.abc import Iterable
 from pathlib import Path
 
-from phitrack.io.exchange import polygons
 from phitrack.io.exchange.records import Annotations, Page
 
 
@@ -18,7 +17,7 @@ def write(annotations: Annotations, pages: Iterable[Page], folder: Path) -> None
     for page in pages:
         lines = []
         for instance in page.instances:
-            points = polygons.joined(instance.polygons(annotations.shape)) / annotations.shape[::-1]
+            points = instance.polygon(annotations.shape) / annotations.shape[::-1]
             category = categories.index(annotations.objects[instance.id].category)
             lines.append(f"{category}{' %.6f' * points.size % tuple(points.ravel().tolist())}\n")
         (folder / "labels" / f"{Path(page.file).stem}.txt").write_text("".join(lines), encoding="ascii")
