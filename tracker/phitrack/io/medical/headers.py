@@ -2,17 +2,26 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pydicom
-from pydicom import Dataset, uid
+from pydicom import DataElement, Dataset, uid
+from pydicom.dataelem import RawDataElement, convert_raw_data_element
+from pydicom.tag import Tag
 
 from phitrack.errors import InputError
 
 MAX_FRAMES = 20_000
+# What is read of every file but is the same in many, so that it is parsed once. No character set bears on these.
+_REPEATED = """
+    Modality ImageType SeriesInstanceUID SeriesNumber HeartRate NominalInterval RescaleSlope RescaleIntercept
+    ImageOrientationPatient ImagePositionPatient PixelSpacing SliceThickness Rows Columns SamplesPerPixel
+    PhotometricInterpretation BitsAllocated BitsStored PixelRepresentation
+"""
+_REPEATED_TAGS = [Tag(keyword) for keyword in _REPEATED.split()]
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +49,9 @@ def read_headers(path: Path) -> list[Header]:
         dataset = pydicom.dcmread(path, defer_size=2048, force=True)
         if "Rows" not in dataset or "Columns" not in dataset or dataset.get("Modality") in ("SEG", "RTDOSE"):
             return []
+        for tag in _REPEATED_TAGS:
+            if isinstance(raw := dataset.get_item(tag), RawDataElement):
+                dataset[tag] = _parsed(raw._replace(value_tell=0))
         if "TransferSyntaxUID" not in dataset.file_meta:
             implicit = dataset.original_encoding[0]
             dataset.file_meta.TransferSyntaxUID = uid.ImplicitVRLittleEndian if implicit else uid.ExplicitVRLittleEndian
@@ -50,6 +62,11 @@ def read_headers(path: Path) -> list[Header]:
         return [header for frame in range(count) if (header := _header(path, dataset, frame, clock))]
     except Exception as error:  # pydicom raises many kinds on a damaged file.
         raise InputError(f"{path}: damaged DICOM file ({' '.join(str(error).split())[:120]})") from error
+
+
+@lru_cache(256)
+def _parsed(raw: RawDataElement) -> DataElement:
+    return convert_raw_data_element(raw)
 
 
 def number(value: Any) -> float | None:
