@@ -157,8 +157,9 @@ def stacks(footage: Footage) -> Iterator[Job]:
     )
 
 
-def scaled(values: np.ndarray) -> np.ndarray:
-    return ((values - values.min()) * np.float32(255 / np.ptp(values))).astype(np.uint8)
+def scaled(frames: np.ndarray) -> None:
+    low, gain = frames.min(), np.float32(255 / np.ptp(frames))
+    drain(((frame - low) * gain).astype(np.uint8) for frame in frames)
 
 
 def animations(footage: Footage) -> Iterator[Job]:
@@ -193,7 +194,7 @@ def medical(footage: Footage) -> Iterator[Job]:
 
     volume = with_pydicom().reshape(heart.slices, heart.phases, heart.size, -1).transpose(3, 2, 0, 1)
     nibabel.save(nibabel.Nifti1Image(volume, np.eye(4)), path := footage.folder / "study.nii.gz")
-    peer = "nibabel and numpy", lambda: scaled(np.asanyarray(nibabel.load(path).dataobj))
+    peer = "nibabel and numpy", lambda: scaled(np.asanyarray(nibabel.load(path).dataobj).T)
     yield Job("A NIfTI study, gzipped", partial(read_study, path), *peer, count, input=given)
 
 

@@ -6,11 +6,12 @@ from collections.abc import Generator, Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
 from fractions import Fraction
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 import av
 import numpy as np
+from av.container import InputContainer
 from av.video.reformatter import VideoReformatter
 
 from phitrack.errors import InputError
@@ -44,15 +45,15 @@ class VideoSource(Source):
 
     def __init__(self, path: Path, fps: float | None = None) -> None:
         container, stream = open_video(path)
-        with container:
-            head = list(islice(decode(stream, read_packets(container, stream)), _PROBED_FRAMES))
-            if not head:
-                raise InputError(f"{path}: no frame of this video can be decoded")
-            first = head[0]
-            self._display = Display(first)
-            aspect = stream.sample_aspect_ratio or Fraction(1)
-            self.pixel_aspect = 1 / aspect if self._display.transposed else aspect
-            self.start_time = float((first.pts or 0) * (stream.time_base or 0))  # Of frame 0, on the sound's clock.
+        frames = decode(stream, read_packets(container, stream))
+        if not (head := list(islice(frames, _PROBED_FRAMES))):
+            container.close()
+            raise InputError(f"{path}: no frame of this video can be decoded")
+        self._opened = {0: (container, chain(iter(head), frames))}  # For the first reading that starts at frame 0.
+        self._display = Display(head[0])
+        aspect = stream.sample_aspect_ratio or Fraction(1)
+        self.pixel_aspect = 1 / aspect if self._display.transposed else aspect
+        self.start_time = float((head[0].pts or 0) * (stream.time_base or 0))  # Of frame 0, on the sound's clock.
         self._timeline = timeline = read_timeline(path, [frame.pts for frame in head])
         super().__init__(path, self._display.shape, fps or timeline.fps)
         self.retimed = fps is not None
@@ -80,6 +81,8 @@ class VideoSource(Source):
 
     def close(self) -> None:
         self._parked.clear()
+        if opened := self._opened.pop(0, None):
+            opened[0].close()
         if self._spool:
             self._spool.close()
             self._spool = None
@@ -164,17 +167,20 @@ class VideoSource(Source):
 
     def _decode_key(self, key: int, start: int) -> Decoded:
         numbers = self._timeline.numbers
-        container, stream = open_video(self.path)
+        container, frames = self._opened.pop(start, None) or self._open_at(key, start)
         with container:
-            packets = read_packets(container, stream)
-            if not numbers:
-                yield from enumerate(decode(stream, packets))
-                return
-            if key:
-                packets = seek_packets(container, stream, self._timeline.stamps[key], self._timeline.marks)
-            if stream.codec_context.name == "h264":
-                packets = _hurried(packets, stream, numbers, start)
-            yield from ((numbers[frame.pts], frame) for frame in decode(stream, packets) if frame.pts in numbers)
+            yield from (
+                ((numbers[each.pts], each) for each in frames if each.pts in numbers) if numbers else enumerate(frames)
+            )
+
+    def _open_at(self, key: int, start: int) -> tuple[InputContainer, Iterator[av.VideoFrame]]:
+        container, stream = open_video(self.path)
+        timeline, packets = self._timeline, read_packets(container, stream)
+        if key:
+            packets = seek_packets(container, stream, timeline.stamps[key], timeline.marks)
+        if stream.codec_context.name == "h264":
+            packets = _hurried(packets, stream, timeline.numbers, start)
+        return container, decode(stream, packets)
 
 
 def _hurried(
