@@ -14,6 +14,7 @@ from phitrack.settings import Settings
 from phitrack.terms.images import window_image
 
 _SIDES = (48, 96)  # the least and the most grid pixels along the box's mean side
+_STEP = 1.5  # image pixels to a grid pixel, between those limits
 MARGIN = 0.2
 _WHITENING = 0.3
 _TEXTURE = 0.22
@@ -34,7 +35,7 @@ class Patch:
         options, denoise = settings.segment, settings.window.denoise
         self._attached = options.attached
         side = math.sqrt(width * height)
-        self.side = min(max(side, _SIDES[0]), _SIDES[1])
+        self.side = min(max(side / _STEP, _SIDES[0]), _SIDES[1])
         self.window = Window.around(box, MARGIN, math.inf, image.shape, finest=side / self.side)
         left, top = self.window.to_grid(np.array([x, y]) - 0.5).tolist()
         self.box = (left, top, width / self.window.step, height / self.window.step)

@@ -33,10 +33,10 @@ _STRETCH = 0.15
 _TILT_COST = 0.1  # per degree
 _TURN_COST = 8.0
 _GAP_COST = 30.0
-_SHORTLIST = 250
-_VOTERS = 40
-_BALLOT = 44  # the box's mean side on the grid where the shapes vote
-_PART = 3.7  # the size, on that grid, of a part that chooses its own shapes
+_SHORTLIST = 100
+_VOTERS = 20
+_BALLOT = 32  # the box's mean side on the grid where the shapes vote
+_PART = 2.7  # the size, on that grid, of a part that chooses its own shapes
 _PART_REGION = 8.0
 _PART_WHOLE = 0.3
 

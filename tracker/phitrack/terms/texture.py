@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 
+from phitrack.kernels import kernel
 from phitrack.settings.papers import TextureSettings
 from phitrack.settings.tracking import RegionSettings
 from phitrack.terms.base import View
@@ -10,6 +11,7 @@ from phitrack.terms.region import Densities
 
 _LEVELS = 32
 _STEPS = 10
+_SUM = np.ones((1, 4), np.float32)
 
 
 def texture_features(grey: np.ndarray) -> np.ndarray:
@@ -21,25 +23,39 @@ def texture_features(grey: np.ndarray) -> np.ndarray:
 
 
 def diffuse(features: np.ndarray, time: float) -> np.ndarray:
-    """∂u_i/∂t = div(∇u_i / √Σ|∇u_k|²): total variation flow, in which all the features share their edges.
+    """∂u_i/∂t = div(∇u_i / √Σ|∇u_k|²): total variation flow, in which the four features share their edges.
 
     The steps are semi-implicit and split by axis, so they are stable at any length.
     """
+    features = np.ascontiguousarray(features, np.float32)
     for _ in range(_STEPS):
-        dy, dx = np.gradient(cv2.GaussianBlur(features, (0, 0), 0.7), axis=(0, 1))
-        conductance = 2 * time / _STEPS / np.sqrt((dx * dx + dy * dy).sum(2) + 0.01)
-        down = _along_rows(features.swapaxes(0, 1), conductance.T).swapaxes(0, 1)
-        features = (_along_rows(features, conductance) + down) / 2
+        smooth = cv2.GaussianBlur(features, (5, 5), 0.7)
+        dx, dy = (cv2.Sobel(smooth, -1, *order, ksize=1, scale=0.5) for order in ((1, 0), (0, 1)))
+        conductance = 2 * time / _STEPS / np.sqrt(cv2.transform(dx * dx + dy * dy, _SUM) + 0.01)
+        across = _down_columns(cv2.transpose(features), cv2.transpose(conductance))
+        features = cv2.addWeighted(_down_columns(features.copy(), conductance), 0.5, cv2.transpose(across), 0.5, 0)
     return features
 
 
-def _along_rows(values: np.ndarray, conductance: np.ndarray) -> np.ndarray:
-    """One implicit step. The rows are laid end to end, unlinked, to make one tridiagonal system."""
-    from scipy.linalg import solveh_banded
-
-    links = np.pad((conductance[:, 1:] + conductance[:, :-1]) / 2, ((0, 0), (0, 1))).ravel()
-    system = np.array([1 + links + np.roll(links, 1), -links])
-    return solveh_banded(system, values.reshape(len(links), -1), lower=True).reshape(values.shape)
+@kernel
+def _down_columns(features: np.ndarray, conductance: np.ndarray) -> np.ndarray:
+    """One implicit step, in place, by Thomas's algorithm on all columns at once. LAPACK takes them one by one."""
+    height, width = conductance.shape
+    passed = np.zeros((height, width), np.float32)  # The share of the next row's result in each pixel's.
+    for y in range(height):
+        above, below = max(y - 1, 0), min(y + 1, height - 1)
+        for x in range(width):
+            up = np.float32((y - above) / 2) * (conductance[above, x] + conductance[y, x])
+            down = np.float32((below - y) / 2) * (conductance[below, x] + conductance[y, x])
+            share = np.float32(1) / (np.float32(1) + up + down - up * passed[above, x])
+            passed[y, x] = down * share
+            for k in range(4):
+                features[y, x, k] = (features[y, x, k] + up * features[above, x, k]) * share
+    for y in range(height - 2, -1, -1):
+        for x in range(width):
+            for k in range(4):
+                features[y, x, k] += passed[y, x] * features[y + 1, x, k]
+    return features
 
 
 class Texture(Densities):
@@ -64,7 +80,7 @@ class Texture(Densities):
         logs = []
         for histogram, mean, variance in zip(histograms, means, variances, strict=True):
             density = np.convolve(histogram, [0.25, 0.5, 0.25], "same") + 0.01
-            logs.append(np.log(density)[levels] - ((others - mean) ** 2 / variance + np.log(variance)).sum(1) / 2)
+            logs.append(np.log(density)[levels] - ((others - mean) ** 2 @ (1 / variance) + np.log(variance).sum()) / 2)
         return (logs[0] - logs[1]).clip(-4, 4).astype(np.float32).reshape(view.window.shape)
 
     def _features(self, view: View) -> tuple[np.ndarray, np.ndarray]:

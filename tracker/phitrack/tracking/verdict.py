@@ -41,7 +41,7 @@ def is_object(track: Track, area: float, likeness: Likeness) -> bool:
         alike, apart, large = (np.interp(scene, _SCENES, each) for each in (_FIND, _FIND_STANDS_OUT, _FIND_AREA))
         return bool(likeness.to_object > alike and contrast > apart and large < share < _RUNAWAY)
     if share > _RUNAWAY:  # An object that is coming into view, or a leak.
-        return contrast > _STANDS_OUT
+        return likeness.to_object > _KEEP and contrast > _STANDS_OUT
     if likeness.to_object > _KEEP:
         return share > _KEEP_AREA
     return share > _STEADY_AREA and likeness.to_last_frame > _GRADUAL
