@@ -167,11 +167,13 @@ class VideoSource(Source):
 
     def _decode_key(self, key: int, start: int) -> Decoded:
         numbers = self._timeline.numbers
-        container, frames = self._opened.pop(start, None) or self._open_at(key, start)
+        opened = self._opened.pop(start, None)
+        container, frames = opened or self._open_at(key, start)
         with container:
-            yield from (
-                ((numbers[each.pts], each) for each in frames if each.pts in numbers) if numbers else enumerate(frames)
-            )
+            if numbers:
+                yield from ((numbers[frame.pts], frame) for frame in frames if frame.pts in numbers)
+            else:
+                yield from enumerate(frames)
 
     def _open_at(self, key: int, start: int) -> tuple[InputContainer, Iterator[av.VideoFrame]]:
         container, stream = open_video(self.path)

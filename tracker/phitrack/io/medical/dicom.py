@@ -127,7 +127,7 @@ def _images(loop: list[Frames], decode: Callable[[Path], np.ndarray]) -> np.ndar
                 raise InputError(f"{header.path} and {copy.path}: different images of one slice and phase; keep one")
         slope, intercept = header.rescale
         frames.append(frame if header.rescale == (1, 0) else frame.astype(np.float32) * slope + intercept)
-    images = to_bytes(np.stack(frames))
+    images = to_bytes(frames)
     return 255 - images if loop[0][0].dataset.PhotometricInterpretation == "MONOCHROME1" else images
 
 

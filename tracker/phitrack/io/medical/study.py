@@ -68,18 +68,18 @@ def check_size(path: Path, samples: int) -> None:
         raise InputError(f"{path}: {samples:,} pixel values, and a study may have {MAX_SAMPLES:,}")
 
 
-def to_bytes(values: np.ndarray) -> np.ndarray:
+def to_bytes(values: np.ndarray | list[np.ndarray]) -> np.ndarray:
     """A loop as uint8 under one intensity window, so that a tissue keeps its grey from phase to phase."""
-    if values.dtype == np.uint8:
+    if all(frame.dtype == np.uint8 for frame in values):
         return np.ascontiguousarray(values)
-    sample = values[:: max(1, len(values) // 8), ::2, ::2]
+    sample = np.array([frame[::2, ::2] for frame in values[:: max(1, len(values) // 8)]])
     sample = sample[np.isfinite(sample)] if sample.dtype.kind == "f" else sample
     low, high = np.percentile(sample, [0.1, 99.9]).tolist() if sample.size else (0, 0)
     if high <= low:  # A small object on a flat ground.
-        finite = np.isfinite(values)
+        finite = np.isfinite(values := np.asarray(values))
         low, high = float(values.min(initial=low, where=finite)), float(values.max(initial=low, where=finite))
     gain = 255 / (high - low) if high > low else 0
-    windowed = np.empty(values.shape, np.uint8)
+    windowed = np.empty((len(values), *values[0].shape), np.uint8)
     for target, frame in zip(windowed, values, strict=True):
         if frame.dtype not in (np.uint16, np.int16):
             frame = np.fmin(np.fmax(frame.astype(np.float32), low), high)  # NaN becomes the lowest.
