@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QDialog, QLabel, QLineEdit, QMessageBox
 from phitrack import scenes
 from phitrack.annotation import Status
 from phitrack.io import read_labels, write_labels
+from phitrack.io.video import VideoSource
 from phitrack.metrics import jaccard
 from phitrack.shape import ShapeModel
 from phitrack_apps.gui.editor import opening
@@ -137,6 +138,14 @@ def test_strokes_refit_the_contour(tracked):
     tracked.press("I")
     tracked.click(inside)
     assert mask_of(tracked)[inside[1], inside[0]] and jaccard(mask_of(tracked), SCENE[0].visible()) > 0.85
+
+
+def test_a_stroke_does_not_decode_its_frame_again(tracked, monkeypatch):
+    reads, raw = [], VideoSource.raw
+    monkeypatch.setattr(VideoSource, "raw", lambda source, index: reads.append(index) or raw(source, index))
+    tracked.press("I")
+    tracked.click((40, 150))
+    assert mask_of(tracked)[150, 40] and 0 not in reads
 
 
 def test_a_range_marked_on_the_timeline_becomes_absent(tracked):

@@ -18,22 +18,21 @@ class Counting(ArraySource):
 
 def test_any_walk_shows_the_right_frames_in_bounded_memory(monkeypatch):
     monkeypatch.setattr(frames, "MOST_FRAMES", 20)
-    cache = FrameCache(Counting(), Counting, 200)
+    cache = FrameCache(Counting(), Counting)
     for index in np.cumsum(np.random.default_rng(0).choice([-1, -1, 1, 1, -30, 50], 500)) % 200:
-        assert cache.get(int(index))[0, 0] == index
+        assert cache[index].image[0, 0] == index
         cache.read_ahead()
-        assert len(cache._images) <= 21
+        assert len(cache._frames) <= 21
     cache.close()
 
 
-def test_frames_on_both_sides_are_decoded_off_the_windows_thread(monkeypatch):
+def test_frames_on_both_sides_are_decoded_in_advance_once_and_in_blocks(monkeypatch):
     monkeypatch.setattr(frames, "MOST_FRAMES", 20)
     front, back = Counting(), Counting()
-    cache = FrameCache(front, lambda: back, 200)
-    cache.get(100)
+    cache = FrameCache(front, lambda: back)
+    cache.raw(100)
     cache.read_ahead()
-    until(lambda: 104 in back.reads)
-    front.reads.clear()
-    assert [cache.get(index)[0, 0] for index in range(103, 88, -1)] == list(range(103, 88, -1))
-    assert not front.reads
+    until(lambda: 104 in front.reads and 98 in back.reads)
+    assert [cache.raw(index)[0, 0] for index in range(104, 67, -1)] == list(range(104, 67, -1))
+    assert front.reads == list(range(99, 105)) and back.reads == [*range(84, 99), *range(67, 84)]
     cache.close()

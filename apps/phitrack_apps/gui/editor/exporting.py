@@ -55,6 +55,7 @@ class ExportDialog(QDialog):
         self._cancel.set()
         self._worker.close()
         self._state.refresh()
+        self._state.reshape()
         super().done(result)
 
     def _suggest_path(self) -> None:

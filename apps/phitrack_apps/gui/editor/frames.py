@@ -1,80 +1,70 @@
 """The frames round the one on screen, decoded ahead of need, so that a step either way is instant."""
 
-import threading
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack
+from functools import cache
 
 import numpy as np
 
-from phitrack.errors import InputError
 from phitrack.io import Source
 
 BUDGET_BYTES = 128 << 20
 MOST_FRAMES = 240
-RUN_UP = 2  # frames before a jump's target, which the decoder passes anyway
+RUN_UP = 1  # frames before a jump's target, which the decoder passes anyway
 
 
-class FrameCache:
-    """Video decodes forward only, so the frames behind are fetched in blocks, on a thread with its own source."""
+class FrameCache(Source):
+    """A source for the window's thread. Video decodes forward only, so each direction has a decoder and a thread."""
 
-    def __init__(self, source: Source, reopen: Callable[[], Source], count: int) -> None:
-        self._source, self._reopen, self._count = source, reopen, count
-        self._second_source: Source | None = None
+    def __init__(self, source: Source, reopen: Callable[[], Source]) -> None:
+        super().__init__(source.path, source.shape, source.fps)
+        self.names, self.notes, self._source = source.names, source.notes, source
         capacity = min(BUDGET_BYTES // (3 * source.shape[0] * source.shape[1]), MOST_FRAMES)
-        self._ahead = max(capacity // 5, 1)
-        self._behind = max(capacity - self._ahead, RUN_UP)
-        self._images: dict[int, np.ndarray] = {}
-        self._slots: dict[int, np.ndarray] = {}
+        self._ahead = max(capacity // 5, 2)
+        self._behind = max(capacity - self._ahead, 4)
+        self._frames: dict[int, Future[np.ndarray]] = {}
         self._position = 0
-        self._lock = threading.Lock()
-        self._reader = ThreadPoolExecutor(max_workers=1)
-        self._reading = self._reader.submit(lambda: None)
-        self._closed = False
+        self._open = ExitStack()
+        self._open.enter_context(source)
+        self._second_source = cache(lambda: self._open.enter_context(reopen()))
+        self._forward, self._backward = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
 
-    def get(self, index: int) -> np.ndarray:
-        """The array is valid until the next call."""
-        with self._lock:
-            self._position = index
-            self._images = {near: image for near, image in self._images.items() if near in self._reach()}
-        if index not in self._images:
-            first = index if index - 1 in self._images else max(index - RUN_UP, 0)
-            for near in range(first, index + 1):
-                self._keep(near, self._source[near].image)
-        return self._images[index]
+    def __len__(self) -> int:
+        return len(self._source)
+
+    def time(self, index: int) -> float:
+        return self._source.time(index)
+
+    def raw(self, index: int) -> np.ndarray:
+        self._position = index
+        for far in [each for each in self._frames if not -self._behind <= each - index <= self._ahead]:
+            self._frames.pop(far).cancel()
+        if index not in self._frames and index + 1 in self._frames:  # walking back
+            self._fetch_behind()
+        elif index not in self._frames:
+            self._fetch_ahead(index - RUN_UP, index)
+        return self._frames[index].result()
 
     def read_ahead(self) -> None:
         """Call once the frame is on screen and the user is not scrubbing."""
-        if self._reading.done() and not self._closed:
-            self._reading = self._reader.submit(self._fill)
+        self._fetch_ahead(self._position, min(self._position + self._ahead, len(self) - 1))
+        # A block costs a seek, whatever its length, so the next waits until there is room for a fair one.
+        if self._missing(self._position - int(0.7 * self._behind), self._position):
+            self._fetch_behind()
 
     def close(self) -> None:
-        self._closed = True
-        self._reader.shutdown()
-        if self._second_source:
-            self._second_source.close()
+        for thread in (self._forward, self._backward):
+            thread.shutdown(cancel_futures=True)
+        self._open.close()
 
-    def _reach(self) -> range:
-        return range(max(self._position - self._behind, 0), min(self._position + self._ahead + 1, self._count))
+    def _fetch_ahead(self, first: int, last: int) -> None:
+        for index in self._missing(first, last):
+            self._frames[index] = self._forward.submit(lambda at: self._source[at].image, index)
 
-    def _keep(self, index: int, image: np.ndarray) -> None:
-        with self._lock:
-            if index in self._reach() and index not in self._images:
-                # A ring of buffers: keeping the decoders' own arrays fragments the heap to twice the budget.
-                slot = index % (self._behind + self._ahead + 1)
-                if slot not in self._slots or self._slots[slot].shape != image.shape:
-                    self._slots[slot] = np.empty_like(image)
-                self._slots[slot][:] = image
-                self._images[index] = self._slots[slot]
+    def _fetch_behind(self) -> None:
+        for index in self._missing(self._position - self._behind, self._position):
+            self._frames[index] = self._backward.submit(lambda at: self._second_source()[at].image, index)
 
-    def _fill(self) -> None:
-        with self._lock:
-            missing = [index for index in self._reach() if index not in self._images]
-            behind = [index for index in missing if index < self._position]
-            if behind and self._position - behind[-1] > 0.7 * self._behind:
-                missing = missing[len(behind) :]  # enough in hand: a seek is worth a larger block
-        with suppress(InputError):  # a damaged frame is reported when the user reaches it
-            self._second_source = self._second_source or self._reopen()
-            for index in missing:
-                if not self._closed and index in self._reach() and index not in self._images:
-                    self._keep(index, self._second_source[index].image)
+    def _missing(self, first: int, last: int) -> list[int]:
+        return [index for index in range(max(first, 0), last + 1) if index not in self._frames]

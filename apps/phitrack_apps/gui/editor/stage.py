@@ -21,10 +21,11 @@ class Stage(Canvas):
     def __init__(self, state: EditorState, menu: QMenu) -> None:
         super().__init__()
         self._state, project = state, state.project
-        self.frames = FrameCache(project.source, project.open_source, project.count)
+        # The project's tools then find their frame in the cache too, and the project closes it.
+        self._frames = project.source = FrameCache(project.source, project.open_source)
         self._shown, self._damage = -1, ""
         self._settled = QTimer(self, singleShot=True)
-        self._settled.timeout.connect(self.frames.read_ahead)
+        self._settled.timeout.connect(self._frames.read_ahead)
         add_action(menu, "Zoom in", lambda: self.zoom(ZOOM_STEP), "+", "=")
         add_action(menu, "Zoom out", lambda: self.zoom(1 / ZOOM_STEP), "-")
         add_action(menu, "Fit the picture", self.fit, "F")
@@ -36,15 +37,19 @@ class Stage(Canvas):
         state.moved.connect(self._show_frame)
         state.changed.connect(self._show_outlines)
 
+    def shut_down(self) -> None:
+        self._settled.stop()
+
     def _show_frame(self) -> None:
         self.cancel_gesture()
         try:
-            image, self._damage = self.frames.get(self._state.frame), ""
+            image, self._damage = self._frames[self._state.frame].image, ""
         except InputError as error:
             image, self._damage = np.zeros(self._state.project.shape, np.uint8), str(error)
         self.show_image(image)
         self._show_outlines()
-        self._settled.start(0 if abs(self._state.frame - self._shown) <= 4 else SETTLE_MS)
+        if not self._state.following:  # the tracker needs the cores more
+            self._settled.start(0 if abs(self._state.frame - self._shown) <= 4 else SETTLE_MS)
         self._shown = self._state.frame
 
     def _show_outlines(self) -> None:

@@ -10,7 +10,7 @@ from phitrack.annotation import Project, ShapeSeries, StudyProject, Timeline
 from phitrack_apps.gui.widgets.background import Background
 from phitrack_apps.gui.widgets.theme import MUTED
 
-SETTLE_MS = 400
+SETTLE_MS = 400  # after an edit, wait this long for the next one before fitting the model again
 
 
 class EditorState(QObject):
@@ -29,11 +29,11 @@ class EditorState(QObject):
         if isinstance(project, StudyProject):
             self.frame = project.slices // 2 * project.phases
         self.selection: range | None = None  # frames marked on the timeline
+        self.following = False  # whether the picture goes with the tracker
         self.shapes: ShapeSeries | None = None
         self._timelines: dict[int, Timeline] = {}
         self._shaping = Background(self)
-        # Fitting a model to a whole clip takes a second or so, so it waits for a pause and has its own thread.
-        self._reshape = QTimer(self, singleShot=True, interval=SETTLE_MS)
+        self._reshape = QTimer(self, singleShot=True)
         self._reshape.timeout.connect(self._fit_shapes)
 
     @property
@@ -69,8 +69,13 @@ class EditorState(QObject):
             self.frame = frame
             self.moved.emit()
 
-    def go(self, frame: int) -> None:
+    def take_over(self) -> None:
+        """Neither the tracker nor playback moves the picture any more."""
+        self.following = False
         self.navigated.emit()
+
+    def go(self, frame: int) -> None:
+        self.take_over()
         self.show(frame)
 
     def step(self, frames: int) -> None:
@@ -83,7 +88,7 @@ class EditorState(QObject):
             self.selected, self.shapes = object_id, None
             self.changed.emit()
             self.reshaped.emit()
-            self._reshape.start()
+            self.reshape()
 
     @contextmanager
     def edit(self, label: str) -> Iterator[Project]:
@@ -93,7 +98,7 @@ class EditorState(QObject):
                 yield self.project
         finally:
             self.refresh()
-        self.edited.emit()
+        self._note_edit()
 
     @contextmanager
     def edit_object(self, label: str) -> Iterator[int]:
@@ -112,24 +117,31 @@ class EditorState(QObject):
         if edit.frame is not None:
             self.go(edit.frame)
         self.said.emit(f"{'Redid' if redo else 'Undid'}: {edit.label}")
-        self.edited.emit()
+        self._note_edit()
 
-    def refresh(self, shapes: bool = True) -> None:
+    def refresh(self) -> None:
         self._timelines.clear()
         if self.selected not in self.project.objects:
             self.selected, self.shapes = next(reversed(self.project.objects), None), None
             self.reshaped.emit()
         self.changed.emit()
-        if shapes:
-            self._reshape.start()
 
-    def close(self) -> None:
+    def reshape(self) -> None:
+        """Bring `shapes` up to date. Fitting a model to a whole clip takes a second or so, on a thread of its own."""
+        self._reshape.start(0)
+
+    def shut_down(self) -> None:
         self._reshape.stop()
         self._shaping.close()
 
+    def _note_edit(self) -> None:
+        self.following = False
+        self._reshape.start(SETTLE_MS)
+        self.edited.emit()
+
     def _fit_shapes(self) -> None:
         if self._shaping.busy:
-            self._reshape.start()
+            self._reshape.start(SETTLE_MS // 4)
         elif (object_id := self.selected) is not None:
             self._shaping.run(lambda: self.project.shapes(object_id), lambda done: self._take_shapes(object_id, done))
 

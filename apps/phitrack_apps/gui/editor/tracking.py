@@ -37,7 +37,6 @@ class TrackingPanel(QWidget):
         self._state = state
         self._worker = Background(self)
         self._cancel = threading.Event()
-        self._following = False  # whether the picture follows the tracker; it stops when the user takes over
         self._finished: list[int] = []  # frames, appended by the worker
         self._started, self._refreshes = 0.0, 0
         self._refresh = QTimer(self, interval=REFRESH_MS)
@@ -65,7 +64,6 @@ class TrackingPanel(QWidget):
         self.strength.valueChanged.connect(self._set_strength)
         state.changed.connect(self._show_settings)
         state.edited.connect(self._after_edit)
-        state.navigated.connect(self.stop_following)
 
     @property
     def running(self) -> bool:
@@ -75,8 +73,8 @@ class TrackingPanel(QWidget):
         if self.running or not (stale := self._state.stale_count()):
             return
         self._cancel.clear()
-        self._following, self._finished, self._started = follow, [], time.monotonic()
-        self._refreshes = 0
+        self._state.following = follow
+        self._finished, self._started, self._refreshes = [], time.monotonic(), 0
         self.progress.setRange(0, stale)
         self.progress.setValue(0)
         self._show_running(True)
@@ -85,9 +83,6 @@ class TrackingPanel(QWidget):
 
     def stop(self) -> None:
         self._cancel.set()
-
-    def stop_following(self) -> None:
-        self._following = False
 
     def shut_down(self) -> None:
         self.stop()
@@ -106,7 +101,6 @@ class TrackingPanel(QWidget):
             state.said.emit("Outline an object on one frame first.")
 
     def _after_edit(self) -> None:
-        self.stop_following()
         if self._automatic.isChecked():
             self.start(follow=False)
 
@@ -115,19 +109,23 @@ class TrackingPanel(QWidget):
 
     def _show_progress(self) -> None:
         self._refreshes += 1
-        self._state.refresh(shapes=self._refreshes in RESHAPE_AT)
+        self._state.refresh()
+        if self._refreshes in RESHAPE_AT:
+            self._state.reshape()
         self.progress.setRange(0, len(self._finished) + self._state.stale_count())
         self.progress.setValue(len(self._finished))
         self._follow()
 
     def _follow(self) -> None:
-        if self._following and self._finished:
+        if self._state.following and self._finished:
             self._state.show(self._finished[-1])
 
     def _finish(self, done: Future[int]) -> None:
         self._show_running(False)
         self._state.refresh()
+        self._state.reshape()
         self._follow()
+        self._state.following = False
         with reporting(self):
             count, seconds = done.result(), time.monotonic() - self._started
             stopped = self._cancel.is_set()

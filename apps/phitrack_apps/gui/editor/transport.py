@@ -67,7 +67,7 @@ class Transport(QWidget):
         if self._player.isActive():
             self.pause()
         else:
-            self._state.navigated.emit()
+            self._state.take_over()
             self._shown_at = time.monotonic()
             self._player.start()
             self._play.setIcon(icon("pause"))

@@ -71,23 +71,20 @@ class EditorWindow(QMainWindow):
         state.said.connect(lambda text: self.statusBar().showMessage(text, MESSAGE_MS))
         state.moved.connect(self._describe_frame)
         state.changed.connect(self._describe_frame)
-        self.canvas.pressed.connect(state.navigated)  # the picture holds still under the pen
+        self.canvas.pressed.connect(state.take_over)  # the picture holds still under the pen
         self.canvas.pointed.connect(lambda x, y: self.pointer.setText(f" ·  x {x}, y {y}"))  # for --box and --point
         self.transport.number.editingFinished.connect(self.canvas.setFocus)
         self.canvas.setFocus()
         state.moved.emit()
         state.refresh()
+        state.reshape()
         if project.source.notes:
             state.said.emit(project.source.notes[0])
 
     def closeEvent(self, _event: QCloseEvent) -> None:
         self.transport.pause()
-        self.tracking.shut_down()
-        self.model.shut_down()
-        if self.cardiac:
-            self.cardiac.shut_down()
-        self.state.close()
-        self.canvas.frames.close()
+        for part in filter(None, (self.tracking, self.model, self.cardiac, self.canvas, self.state)):
+            part.shut_down()
         self.state.project.close()
 
     def _fill_file_menu(self, menu: QMenu) -> None:
