@@ -72,7 +72,8 @@ def to_bytes(values: np.ndarray | list[np.ndarray]) -> np.ndarray:
     """A loop as uint8 under one intensity window, so that a tissue keeps its grey from phase to phase."""
     if all(frame.dtype == np.uint8 for frame in values):
         return np.ascontiguousarray(values)
-    sample = np.array([frame[::2, ::2] for frame in values[:: max(1, len(values) // 8)]])
+    step = max(2, min(values[0].shape[:2]) // 256)
+    sample = np.array([frame[::step, ::step] for frame in values[:: max(1, len(values) // 8)]])
     sample = sample[np.isfinite(sample)] if sample.dtype.kind == "f" else sample
     low, high = np.percentile(sample, [0.1, 99.9]).tolist() if sample.size else (0, 0)
     if high <= low:  # A small object on a flat ground.
