@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 from PySide6.QtCore import Qt
@@ -43,6 +45,14 @@ def test_a_box_on_the_mirrored_picture_sticks_and_can_be_redrawn_and_removed(use
     user.press("Del")
     user.until(lambda: not result(user) and not user.window.canvas.overlays)
     assert not list(tmp_path.iterdir())
+
+
+def test_a_file_waits_until_all_its_boxes_have_started(use, tmp_path):
+    feed, updates = open_feed(Path(__file__).parents[2] / "videos/runner.mp4"), []
+    window = LiveWindow(LiveSession(feed, boxes=[(130, 70, 70, 130)] * 6), LiveSession, tmp_path)
+    window.drawn.connect(updates.append)
+    use(window).until(lambda: updates and updates[-1].shot.index)
+    assert len(next(update for update in updates if update.shot.index).results) == 6
 
 
 def test_the_switches_reach_the_tracker_and_the_picture(user):

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Generator, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from functools import cache
 from itertools import count
 from pathlib import Path
@@ -75,8 +75,8 @@ class LiveSession:
                 self._off_thread(self._warm_up, lambda done: done.result())
             self.capture.start()
             for shot in self._shots(attended):
-                while attended and self._boxes:  # so that a box that finds nothing is only a message
-                    self.redraw(*self._boxes.popitem())
+                if attended and self._boxes:  # each apart, so that a box that finds nothing is only a message
+                    wait([self.redraw(label, self._boxes.pop(label)) for label in list(self._boxes)])
                 yield self._track(shot)
         finally:
             self.capture.close()
@@ -98,15 +98,14 @@ class LiveSession:
         self.redraw(label, box)
         return label
 
-    def redraw(self, label: int, box: Box) -> None:
-        """Start an object afresh from a box. It keeps its label and its shape model."""
+    def redraw(self, label: int, box: Box) -> Future[None]:
+        """Start an object afresh from a box, in the background. It keeps its label and its shape model."""
         if (shot := self.capture.latest) is None:
             self.remove(label)
             raise InputError("there is no picture to draw on yet")
-
         start = Start(self.model_of(label), self._multi.settings, shot, box)
         self._starting[label] = start
-        self._off_thread(start.run, lambda done: self._check_start(label, start, done))
+        return self._off_thread(start.run, lambda done: self._check_start(label, start, done))
 
     def remove(self, label: int) -> None:
         self.labels = tuple(other for other in self.labels if other != label)
@@ -191,8 +190,10 @@ class LiveSession:
                     self.stop_recording()
                 raise recording.failure
 
-    def _off_thread(self, work: Callable[[], T], then: Callable[[Future[T]], object]) -> None:
-        self._helper.submit(work).add_done_callback(lambda done: self._requests.put(lambda: then(done)))
+    def _off_thread(self, work: Callable[[], T], then: Callable[[Future[T]], object]) -> Future[T]:
+        future = self._helper.submit(work)
+        future.add_done_callback(lambda done: self._requests.put(lambda: then(done)))
+        return future
 
     def _warm_up(self) -> None:
         warm_up()
