@@ -32,7 +32,7 @@ def test_frames_on_both_sides_are_decoded_in_advance_once_and_in_blocks(monkeypa
     cache = FrameCache(front, lambda: back)
     cache.raw(100)
     cache.read_ahead()
-    until(lambda: 104 in front.reads and 98 in back.reads)
-    assert [cache.raw(index)[0, 0] for index in range(104, 67, -1)] == list(range(104, 67, -1))
-    assert front.reads == list(range(99, 105)) and back.reads == [*range(84, 99), *range(67, 84)]
+    until(lambda: 104 in front.reads and 99 in back.reads)
+    assert [cache.raw(index)[0, 0] for index in range(100, 66, -1)] == list(range(100, 66, -1))
+    assert front.reads == list(range(100, 105)) and back.reads == [*range(84, 100), *range(67, 84)]
     cache.close()

@@ -11,7 +11,6 @@ from phitrack.io import Source
 
 BUDGET_BYTES = 128 << 20
 MOST_FRAMES = 240
-RUN_UP = 1  # frames before a jump's target, which the decoder passes anyway
 
 
 class FrameCache(Source):
@@ -42,13 +41,12 @@ class FrameCache(Source):
             self._frames.pop(far).cancel()
         if index not in self._frames and index + 1 in self._frames:  # walking back
             self._fetch_behind()
-        elif index not in self._frames:
-            self._fetch_ahead(index - RUN_UP, index)
+        self._fetch_ahead(index)
         return self._frames[index].result()
 
     def read_ahead(self) -> None:
         """Call once the frame is on screen and the user is not scrubbing."""
-        self._fetch_ahead(self._position, min(self._position + self._ahead, len(self) - 1))
+        self._fetch_ahead(min(self._position + self._ahead, len(self) - 1))
         # A block costs a seek, whatever its length, so the next waits until there is room for a fair one.
         if self._missing(self._position - int(0.7 * self._behind), self._position):
             self._fetch_behind()
@@ -58,8 +56,8 @@ class FrameCache(Source):
             thread.shutdown(cancel_futures=True)
         self._open.close()
 
-    def _fetch_ahead(self, first: int, last: int) -> None:
-        for index in self._missing(first, last):
+    def _fetch_ahead(self, last: int) -> None:
+        for index in self._missing(self._position, last):
             self._frames[index] = self._forward.submit(lambda at: self._source[at].image, index)
 
     def _fetch_behind(self) -> None:

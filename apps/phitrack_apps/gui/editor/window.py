@@ -83,8 +83,9 @@ class EditorWindow(QMainWindow):
 
     def closeEvent(self, _event: QCloseEvent) -> None:
         self.transport.pause()
-        for part in filter(None, (self.tracking, self.model, self.cardiac, self.canvas, self.state)):
-            part.shut_down()
+        for part in (self.tracking, self.model, self.cardiac, self.canvas, self.state):
+            if part:
+                part.shut_down()
         self.state.project.close()
 
     def _fill_file_menu(self, menu: QMenu) -> None:
