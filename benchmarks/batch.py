@@ -18,7 +18,8 @@ from pathlib import Path
 import psutil
 from distributed import LocalCluster
 
-from pipeline import PHITRACK, make_clip
+from pipeline import make_clip
+from tables import PHITRACK, Race, clock_seconds, print_races
 
 CORES = sorted(os.sched_getaffinity(0))[:2]
 QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
@@ -49,10 +50,7 @@ def cluster(jobs: Path, out: Path, workers: int) -> float:
         started = [subprocess.Popen(held(core, *worker, *private), **QUIET) for core in CORES[:workers]]
         try:
             dask.wait_for_workers(workers, timeout=60)
-            began = time.perf_counter()
-            command = [PHITRACK, "batch", jobs, "--out", out, "--scheduler", dask.scheduler_address]
-            subprocess.run(command, check=True, **QUIET)
-            return time.perf_counter() - began
+            return clock_seconds(PHITRACK, "batch", jobs, "--out", out, "--scheduler", dask.scheduler_address)
         finally:
             for process in started:
                 process.kill()
@@ -76,15 +74,18 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--jobs", type=int, default=12)
     parser.add_argument("--frames", type=int, default=300)
-    args, _ = parser.parse_known_args()
+    args = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         clip, mask = make_clip(folder := Path(name), (480, 854), 1, args.frames)
         (jobs := folder / "jobs.csv").write_text("source,init\n" + f"{clip},{mask}\n" * args.jobs)
         subprocess.run([PHITRACK, "track", clip, "--init", mask, "--end", "2", "--out", folder / "warm"], **QUIET)
-        print("| | One worker, s | Two workers, s | Speed-up |\n|---|---|---|---|")
-        for title, way in (("`batch`", local), ("`batch --scheduler`", cluster), ("A loop over `track`", loop)):
-            one, two = (way(jobs, folder / f"{way.__name__}{workers}", workers) for workers in (1, 2))
-            print(f"| {title} | {one:.1f} | {two:.1f} | {one / two:.2f} |", flush=True)
+        races = []
+        for workers, given in ((1, "one worker"), (2, "two workers")):
+            theirs = loop(jobs, folder / f"loop{workers}", workers)
+            for task, way in (("`batch`", local), ("`batch --scheduler`", cluster)):
+                ours = way(jobs, folder / f"{way.__name__}{workers}", workers)
+                races.append(Race(task, f"{args.jobs} jobs, {given}", ours, "A loop over `track`", theirs))
+    print_races(sorted(races), "s")
 
 
 if __name__ == "__main__":

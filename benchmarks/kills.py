@@ -14,7 +14,8 @@ import time
 from collections import Counter
 from pathlib import Path
 
-from pipeline import PHITRACK, make_clip
+from pipeline import make_clip
+from tables import PHITRACK, print_table
 
 FRAMES = 240
 
@@ -42,22 +43,12 @@ def stage(out: Path) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--kills", type=int, default=20)
-    kills, rng = parser.parse_known_args()[0].kills, random.Random(0)
+    kills, rng = parser.parse_args().kills, random.Random(0)
     stages, same = Counter[str](), Counter[tuple[str, str]]()
     patterns = {"masks": "masks/*", "rows": "shape.csv", "overlay": "overlay.mp4"}
     with tempfile.TemporaryDirectory() as name:
         clip, mask = make_clip(folder := Path(name), (360, 640), 3, FRAMES)
-        command = [
-            PHITRACK,
-            "track",
-            clip,
-            "--init",
-            mask,
-            "--set",
-            "outputs.checkpoint_frames=25",
-            "--resume",
-            "--out",
-        ]
+        command = [PHITRACK, "track", clip, "--init", mask, "--set=outputs.checkpoint_frames=25", "--resume", "--out"]
         subprocess.run([*command, folder / "warm", "--end", "2"], check=True, stdout=subprocess.DEVNULL)
         process, began = start(command, folder / "unbroken"), time.perf_counter()
         assert process.wait() == 0
@@ -73,9 +64,8 @@ def main() -> None:
             subprocess.run([*command, out], check=True, stdout=subprocess.DEVNULL)
             for kind, pattern in patterns.items():
                 same[moment, kind] += results(out, pattern) == results(folder / "unbroken", pattern)
-    print("| Killed | Kills | Same masks | Same `shape.csv` | Same overlay |\n|---|---|---|---|---|")
-    for moment, count in stages.most_common():
-        print(f"| {moment} | {count} | {' | '.join(str(same[moment, kind]) for kind in patterns)} |")
+    rows = [(moment, count, *(same[moment, kind] for kind in patterns)) for moment, count in stages.most_common()]
+    print_table(("Killed", "Kills", "Same masks", "Same `shape.csv`", "Same overlay"), rows)
 
 
 if __name__ == "__main__":
