@@ -7,8 +7,6 @@ until the mean J over all the clip's frames reaches the target. The baseline int
 masks: their distance functions are blended within a box that moves linearly from the one to the other.
 """
 
-import argparse
-import os
 import tempfile
 from collections.abc import Callable, Sequence
 from itertools import pairwise
@@ -17,11 +15,12 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from davis import find_clips
+from footage import data_parser, find_clips
 from phitrack.annotation import Project
 from phitrack.geometry import signed_distance
 from phitrack.io import read_masks
 from phitrack.metrics import jaccard
+from tables import print_table
 
 GRID, MARGIN = 192, 24
 
@@ -79,27 +78,21 @@ def annotator_needs(
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--data", type=Path, default=os.environ.get("PHITRACK_DATA"), help="default: $PHITRACK_DATA")
+    parser = data_parser(__doc__)
     parser.add_argument("--config", default="default")
     parser.add_argument("--target", type=float, default=0.85)
     parser.add_argument("--unguided", action="store_true", help="also an annotator who ignores the suggestion")
     args = parser.parse_args()
-    if args.data is None:
-        parser.error("name the folder of clips with --data")
     cv2.setNumThreads(1)
     policies = {"suggested frame": suggested} | ({"farthest frame": farthest} if args.unguided else {})
-    print("| Clip | Frames | Interpolation |", " | ".join(f"phitrack, {name}" for name in policies), "|")
-    print("|---|---:|---:|" + "---:|" * len(policies))
-    rows = []
+    counts = {}
     for name, source, masks in find_clips(args.data):
         truth = list(read_masks(masks))
         needs = [annotator_needs(source, truth, choose, args.config, args.target) for choose in policies.values()]
-        rows.append((len(truth), interpolation_needs(truth, args.target), *needs))
-        print(f"| {name} |", " | ".join(map(str, rows[-1])), "|", flush=True)
-    totals = np.sum(rows, axis=0)
-    print(f"| **Keyframes to reach J {args.target}** |", " | ".join(map(str, totals)), "|")
-    print("| **Share of interpolation's** | |", " | ".join(f"{each / totals[1]:.2f}" for each in totals[1:]), "|")
+        counts[name] = len(truth), interpolation_needs(truth, args.target), *needs
+    counts[f"**Keyframes to reach J {args.target}**"] = np.sum(list(counts.values()), axis=0)
+    header = "Clip", "Frames", "Interpolation", *(f"phitrack, {name}" for name in policies)
+    print_table(header, [(name, *row) for name, row in counts.items()])
 
 
 if __name__ == "__main__":

@@ -1,10 +1,8 @@
 """The left ventricle against experts' contours: cine MR, one click, the paper's noisy cycle, and echo.
 
-python benchmarks/cardiac.py [--data DIR] [--figure docs/images/cardiac-cycle.jpg]
+python benchmarks/cardiac.py --data DIR [--figure docs/images/cardiac-cycle.jpg]
 """
 
-import argparse
-import os
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -13,8 +11,9 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from skimage.segmentation import morphological_chan_vese
 
+from footage import data_parser
+from peers.scripts import round_the_cycle
 from phitrack import Tracker, segment
 from phitrack.cardiac import analyse, find_ventricle, measure, read_contours, read_study, track_slice
 from phitrack.cardiac.lv_model import lv_model
@@ -72,15 +71,10 @@ def tracked(patient: Patient, overrides: tuple[str, ...] = (), preset: str = "ca
 
 
 def chan_vese(patient: Patient) -> Outlines:
-    """Once round the cycle, each phase started from the last, in a window round the ventricle."""
-    found, phases = {}, patient.study.phases
+    found = {}
     for (level, start), mask in patient.ed.items():
-        window = Window.around(Outline.from_mask(mask).box, 0.3, np.inf)
-        inside = window.crop(mask.astype(np.uint8))
-        for phase in ((start + step) % phases for step in range(phases)):
-            if phase != start:
-                inside = morphological_chan_vese(window.crop(patient.study.slices[level].images[phase]), 5, inside)
-            found[level, phase] = Outline.from_mask(inside).moved(window.x, window.y)
+        for step, inside in enumerate(round_the_cycle(np.roll(patient.study.slices[level].images, -start, 0), mask)):
+            found[level, (start + step) % patient.study.phases] = Outline.from_mask(inside)
     return found
 
 
@@ -218,9 +212,7 @@ def echo(folder: Path) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    default = os.environ.get("PHITRACK_DATA", Path(__file__).parents[2] / "shared/data")
-    parser.add_argument("--data", type=Path, default=default, help="the folder of real evaluation data")
+    parser = data_parser(__doc__)
     parser.add_argument("--figure", type=Path, help="where to draw the paper's experiment")
     args = parser.parse_args()
     cv2.setNumThreads(1)

@@ -13,9 +13,8 @@ import argparse
 import os
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 from typing import NamedTuple
 
 import cv2
@@ -23,9 +22,9 @@ import numpy as np
 from scipy.stats import spearmanr
 from threadpoolctl import threadpool_limits
 
+from footage import data_parser, find_clips, read_clip
 from peers import csrt_ms
 from phitrack.errors import InputError
-from phitrack.io import open_source, read_masks
 from phitrack.metrics import boundary_f, jaccard
 from phitrack.settings import Settings, load_settings
 from phitrack.tracking import Tracker, warm_up
@@ -114,25 +113,6 @@ def time_csrt(frames: list[np.ndarray], truth: list[np.ndarray]) -> Score:
     return Score(np.nan, np.nan, csrt_ms(frames[:-1], truth[0]), [])
 
 
-def find_clips(folder: Path) -> Iterator[tuple[str, Path, Path]]:
-    """Each clip's name, frames and masks."""
-    folder = folder / "davis" if (folder / "davis").is_dir() else folder
-    for masks in sorted(folder.glob("Annotations/480p/*/")):
-        yield masks.name, folder / "JPEGImages/480p" / masks.name, masks
-    for masks in sorted(folder.glob("*/masks/")):
-        video = masks.with_name("video.mp4")
-        yield masks.parent.name, video if video.exists() else masks.with_name("frames"), masks
-
-
-def read_clip(video: Path, masks: Path) -> tuple[list[np.ndarray], list[np.ndarray]]:
-    with open_source(video) as source:
-        images = [frame.image for frame in source]
-    truth = list(read_masks(masks))
-    if len(truth) != len(images) or len(truth) < 3:
-        raise InputError(f"{masks}: {len(truth)} masks for {len(images)} frames; each of 3 or more frames needs one")
-    return [image if image.ndim == 3 else cv2.cvtColor(image, cv2.COLOR_GRAY2RGB) for image in images], truth
-
-
 def chosen_methods(args: argparse.Namespace) -> dict[str, Callable[..., Score]]:
     def ours(config: str, overrides: str = "") -> Callable[..., Score]:
         return partial(evaluate, partial(preset, load_settings(config, [*args.set, *overrides.split()])))
@@ -153,8 +133,7 @@ def summary(name: str, clips: list[Score]) -> list[str]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--data", type=Path, default=os.environ.get("PHITRACK_DATA"), help="default: $PHITRACK_DATA")
+    parser = data_parser(__doc__)
     parser.add_argument("--clips", nargs="+", metavar="NAME", help="only these clips")
     parser.add_argument(
         "--methods", nargs="+", default=["default", "accurate", *PEERS, "csrt"], help="presets, settings files or peers"
@@ -163,8 +142,6 @@ def main() -> None:
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help="for every phitrack run")
     parser.add_argument("--per-clip", action="store_true", help="also print each clip's J")
     args = parser.parse_args()
-    if args.data is None:
-        parser.error("name the folder of clips with --data")
     clips = {name: paths for name, *paths in find_clips(args.data) if not args.clips or name in args.clips}
     if missing := set(args.clips or ()) - set(clips) or not clips:
         raise InputError(

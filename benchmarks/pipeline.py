@@ -5,7 +5,6 @@
 Times are by the clock and include start-up, so run it on an idle machine. It needs Linux or macOS.
 """
 
-import argparse
 import subprocess
 import sys
 import tempfile
@@ -15,14 +14,13 @@ from pathlib import Path
 from phitrack import scenes
 from phitrack.io import write_labels
 from phitrack.io.video_writer import VideoWriter
+from tables import PHITRACK, print_table
 
-PHITRACK = Path(sys.executable).with_name("phitrack")
 CASES = (  # The frame's shape, the number of objects and the number of frames.
-    ((240, 426), 1, 40),
     ((480, 854), 1, 300),
     ((480, 854), 1, 3000),
     ((1080, 1920), 1, 300),
-    ((1080, 1920), 22, 300),
+    ((1080, 1920), 22, 100),
     ((2160, 3840), 1, 100),
 )
 TRANSCODE = """import sys, av
@@ -58,8 +56,7 @@ def measure(*command: object) -> tuple[float, float]:
 
 
 def main() -> None:
-    argparse.ArgumentParser(description=__doc__).parse_known_args()
-    print("| Size | Objects | Frames | `track`, s | Frames/s | Peak MB | Re-encoding, s | Ratio |\n" + "|---" * 8 + "|")
+    rows = []
     for shape, objects, frames in CASES:
         with tempfile.TemporaryDirectory() as name:
             clip, mask = make_clip(folder := Path(name), shape, objects, frames)
@@ -67,8 +64,11 @@ def main() -> None:
             measure(*track, "--end", 2)  # Compiles the kernels, if this is the first run.
             seconds, peak = measure(*track)
             bare, _ = measure(sys.executable, "-c", TRANSCODE, clip, folder / "copy.mp4")
-        figures = f"{seconds:.1f} | {frames / seconds:.0f} | {peak:.0f} | {bare:.1f} | {seconds / bare:.2f}"
-        print(f"| {shape[0]}p | {objects} | {frames} | {figures} |", flush=True)
+        rows.append(
+            (f"{shape[0]}p", objects, frames, seconds, round(frames / seconds), round(peak), bare, seconds / bare)
+        )
+    header = "Size", "Objects", "Frames", "`track`, s", "Frames/s", "Peak MB", "Re-encoding, s", "Ratio"
+    print_table(header, rows, digits=1)
 
 
 if __name__ == "__main__":

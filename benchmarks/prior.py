@@ -5,14 +5,12 @@
 DIR is as for davis.py. The model is learnt from the first half of a clip's true masks, and the second half is tracked.
 """
 
-import argparse
 from collections import defaultdict
-from pathlib import Path
 
 import cv2
 import numpy as np
 
-from davis import find_clips, read_clip
+from footage import data_parser, find_clips, read_clip
 from phitrack import ShapeModel, Tracker
 from phitrack.metrics import jaccard
 from phitrack.scenes.stills import salt_and_pepper
@@ -38,8 +36,7 @@ def mean_overlap(frames: list[np.ndarray], truth: list[np.ndarray], model: Shape
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--data", type=Path, required=True)
+    parser = data_parser(__doc__)
     parser.add_argument("--clips", nargs="+", default=WALKERS)
     args = parser.parse_args()
     scores, rng = defaultdict(list), np.random.default_rng(0)

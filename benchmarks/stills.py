@@ -1,4 +1,4 @@
-"""`segment` beside OpenCV's GrabCut on photographs, and how the time to build a model grows.
+"""`segment` beside OpenCV's GrabCut on photographs.
 
     python benchmarks/stills.py [--data DIR] [--config accurate]
 
@@ -17,6 +17,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from experiments.subjects import DAMAGE, Family, davis_first_frames, generated, photographed
+from peers import scripts
 from phitrack import ShapeModel, scenes, segment
 from phitrack.metrics import jaccard, misclassification
 from tables import print_table
@@ -28,11 +29,7 @@ def timed(work: Callable[[], object]) -> tuple:
 
 
 def grabcut(still: scenes.Still) -> np.ndarray:
-    cv2.setRNGSeed(0)
-    x, y, width, height = still.box
-    rows, columns = still.mask.shape
-    x, y, right, bottom = max(x, 1), max(y, 1), min(x + width, columns - 1), min(y + height, rows - 1)
-    return cv2.grabCut(still.image, None, (x, y, right - x, bottom - y), None, None, 5, cv2.GC_INIT_WITH_RECT)[0] % 2
+    return scripts.grabcut(still.image, still.box)
 
 
 def ours(still: scenes.Still, **options: object) -> np.ndarray:
@@ -68,13 +65,6 @@ def first_frames(data: Path, config: str) -> None:
     print_table((f"First frames of {len(clips)} DAVIS clips", "J", "ms"), rows)
 
 
-def model_building() -> None:
-    sets = {count: scenes.runner_masks(count) for count in (10, 100, 1000, 5000)}
-    seconds = {count: timed(partial(ShapeModel.from_masks, masks))[1] for count, masks in sets.items()}
-    rows = [(count, seconds[count], seconds[count] / seconds[100]) for count in sets]
-    print_table(("Masks in a model", "Seconds", "Against 100 masks"), rows, digits=1)
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--data", type=Path)
@@ -89,7 +79,6 @@ def main() -> None:
     )
     if options.data:
         first_frames(options.data, options.config)
-    model_building()
 
 
 if __name__ == "__main__":

@@ -6,21 +6,19 @@ DIR is as for davis.py. Each clip is tracked from its first mask. In two of its 
 the middle of the largest error, and another down the third largest. Times are of CPU.
 """
 
-import argparse
-import os
 import time
 from collections.abc import Iterator
 from itertools import pairwise
-from pathlib import Path
 
 import cv2
 import numpy as np
 
-from davis import find_clips
+from footage import data_parser, find_clips
 from phitrack import Tracker
 from phitrack.annotation.assist import refit
 from phitrack.io import open_source, read_masks
 from phitrack.metrics import jaccard
+from tables import print_table
 
 FRAMES = (12, 24)
 
@@ -59,10 +57,7 @@ def grabcut(image: np.ndarray, mask: np.ndarray, stroke: np.ndarray, inside: boo
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--data", type=Path, default=os.environ.get("PHITRACK_DATA"), help="default: $PHITRACK_DATA")
-    if (data := parser.parse_args().data) is None:
-        parser.error("name the folder of clips with --data")
+    data = data_parser(__doc__).parse_args().data
     cv2.setNumThreads(1)
     methods = {"phitrack": refit, "GrabCut": grabcut, "Brush": brush}
     scores = {name: [] for name in methods}
@@ -76,10 +71,11 @@ def main() -> None:
                         start = time.process_time()
                         fitted, seconds = method(image, mask, stroke, inside), time.process_time() - start
                         scores[name].append((jaccard(fitted, truth[index]) - jaccard(mask, truth[index]), seconds))
-    print(f"| {len(scores['Brush'])} strokes | Mean gain in J | Made worse by over 0.002 | ms |\n|---|---:|---:|---:|")
-    for name, rows in scores.items():
-        gains, seconds = np.transpose(rows)
-        print(f"| {name} | {gains.mean():.3f} | {np.mean(gains < -0.002):.0%} | {1000 * seconds.mean():.1f} |")
+    rows = [
+        (name, gains.mean(), f"{np.mean(gains < -0.002):.0%}", f"{1000 * seconds.mean():.1f}")
+        for name, (gains, seconds) in zip(scores, map(np.transpose, scores.values()), strict=True)
+    ]
+    print_table((f"{len(scores['Brush'])} strokes", "Mean gain in J", "Made worse by over 0.002", "ms"), rows)
 
 
 if __name__ == "__main__":

@@ -1,27 +1,24 @@
-"""`Tracker.step` by frame size, object size, data term and number of objects, beside OpenCV's CSRT box tracker.
+"""A step of the tracker by frame size, object size, data term and number of objects.
 
     python benchmarks/tracking.py
 
-The footage is generated. One object is timed in CPU time on one core, with its mask and contours; the crowds by the
-clock, so run it on an idle machine. CSRT needs uv.
+The footage is generated. Times are of CPU on one core, with each object's mask and contours. CSRT needs uv.
 """
 
-import subprocess
-import sys
-import tempfile
 import time
-from pathlib import Path
+from collections.abc import Callable, Iterator
 
 import cv2
 import numpy as np
+from skimage.segmentation import inverse_gaussian_gradient, morphological_geodesic_active_contour
 from threadpoolctl import threadpool_limits
 
+from davis import chan_vese, grabcut, warm_started
 from peers import csrt_ms
 from phitrack import MultiTracker, ShapeModel, Tracker, load_settings, scenes
-from phitrack.io import write_labels
 from phitrack.metrics import jaccard
 from phitrack.tracking import warm_up
-from tables import print_table
+from tables import Race, cpu_ms, print_races, print_table
 
 SIZES = {
     "240p": ((240, 426), 0.4),
@@ -31,42 +28,58 @@ SIZES = {
     "1080p, 22 pixels tall": ((1080, 1920), 0.02),
     "1080p, fills the height": ((1080, 1920), 0.9),
 }
-ALONE = "region.weight=0 region.local=0 region.motion=0 "
+ALONE = "region.weight=0 region.local=0 region.motion=0 prior.recent=0.3"
+
+
+def active_contour(image: np.ndarray, mask: np.ndarray) -> np.ndarray:
+    edges = inverse_gaussian_gradient(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY) / 255, sigma=1)
+    return morphological_geodesic_active_contour(edges, 10, mask) > 0
+
+
 TERMS = {
-    "default": "",
-    "histograms": f"{ALONE} region.weight=1",
-    "Gaussians": f"{ALONE} region.weight=1 region.density=gaussian",
-    "local densities": f"{ALONE} region.local=1",
-    "edges": f"{ALONE} edges.weight=100 prior.recent=0.3",
-    "Chan-Vese": f"{ALONE} chan_vese.weight=2",
-    "texture": f"{ALONE} texture.weight=1",
+    "Histograms": ("region.weight=1", "GrabCut", grabcut),
+    "Gaussians": ("region.weight=1 region.density=gaussian", "GrabCut", grabcut),
+    "Local densities": ("region.local=1", "GrabCut", grabcut),
+    "Motion": ("region.motion=1", "GrabCut", grabcut),
+    "Texture": ("texture.weight=1", "GrabCut", grabcut),
+    "Pretrained features": ("features.weight=5", "GrabCut", grabcut),
+    "Edges": ("edges.weight=100", "scikit-image's geodesic contour", active_contour),
+    "Chan-Vese": ("chan_vese.weight=2", "scikit-image's Chan-Vese", chan_vese),
 }
 
 
-def step_ms(scene: scenes.Scene, settings: str = "", model: ShapeModel | None = None) -> tuple[float, float]:
-    """Milliseconds a frame, and the mean J."""
-    tracker = Tracker(model, load_settings("default", settings.split()))
-    tracker.start(scene.images[0], scene.visible()[0])
-    began, masks = time.process_time(), []
-    for image in scene.images[1:]:
-        result = tracker.step(image)
-        masks.append((result.mask, result.contours)[0])
-    ms = 1000 * (time.process_time() - began) / len(masks)
-    return ms, float(np.mean([jaccard(*pair) for pair in zip(masks, scene.visible()[1:], strict=True)]))
+def step_ms(scene: scenes.Scene, settings: str = "", model: ShapeModel | None = None) -> float:
+    def once() -> float:
+        tracker = Tracker(model, load_settings("default", settings.split()))
+        tracker.start(scene.images[0], scene.visible()[0])
+        steps = ((result.mask, result.contours) for result in map(tracker.step, scene.images[1:]))
+        return cpu_ms(lambda: all(steps), len(scene) - 1, passes=1)
+
+    return min(once() for _ in range(3))
 
 
-def one_object() -> None:
-    model, rows = ShapeModel.from_masks(scenes.runner_masks()), []
+def peer_ms(scene: scenes.Scene, segment: Callable[[np.ndarray, np.ndarray], np.ndarray]) -> float:
+    """Each frame starts from the true mask of the last, or a peer that strays would be timed on another job."""
+    pairs = list(zip(scene.visible()[:5], scene.images[1:], strict=False))
+    return cpu_ms(lambda: [warm_started(segment, image, mask)(image) for mask, image in pairs], len(pairs))
+
+
+def one_object() -> Iterator[Race]:
+    model = ShapeModel.from_masks(scenes.runner_masks())
     for name, (shape, share) in SIZES.items():
         scene = scenes.runner(frames=24, shape=shape, height=share * shape[0])
-        (ms, overlap), peer = step_ms(scene), csrt_ms(scene.images, scene.visible()[0])
-        rows.append((name, overlap, *(f"{x:.1f}" for x in (ms, step_ms(scene, model=model)[0], peer, peer / ms))))
-    print_table(("Frame", "J", "ms", "ms with a model", "CSRT, ms", "Times CSRT's rate"), rows)
-    scene = scenes.runner(frames=24, shape=(720, 1280))
-    print_table(("Data term, 720p", "ms"), [(name, f"{step_ms(scene, each)[0]:.1f}") for name, each in TERMS.items()])
+        peer = csrt_ms(scene.images, scene.visible()[0])
+        yield Race("`Tracker.step`", name, step_ms(scene), "CSRT", peer)
+        yield Race("The same with a model", name, step_ms(scene, model=model), "CSRT", peer)
 
 
-def crowd(players: int, folder: Path) -> tuple[object, ...]:
+def terms() -> Iterator[Race]:
+    scene = scenes.runner(frames=12, shape=(720, 1280))
+    for name, (settings, peer, segment) in TERMS.items():
+        yield Race(f"{name} alone", "720p", step_ms(scene, f"{ALONE} {settings}"), peer, peer_ms(scene, segment))
+
+
+def crowd(players: int) -> tuple[Race, tuple[object, ...]]:
     scene, multi = scenes.match(players, frames=150, shape=(1080, 1920), height=50), MultiTracker(config="soccer")
     labels, seconds, overlaps = range(1, players + 1), 0.0, []
     multi.step(scene[0].image, keyframes={label: scene[0].visible(label) for label in labels})
@@ -76,27 +89,16 @@ def crowd(players: int, folder: Path) -> tuple[object, ...]:
         seconds += time.perf_counter() - began
         if index % 10 == 9:
             overlaps.append([jaccard(results[label].mask, shot.visible(label)) for label in labels])
-    scene.save(folder / "match.mp4")
-    write_labels(folder / "first.png", scene[0].labels)
-    track = [
-        Path(sys.executable).with_name("phitrack"),
-        "track",
-        "match.mp4",
-        "--init",
-        "first.png",
-        "--config",
-        "soccer",
-    ]
-    began = time.perf_counter()
-    subprocess.run([*track, "--out", f"run{players}"], cwd=folder, check=True, capture_output=True)
-    rates = (len(scene) - 1) / seconds, len(scene) / (time.perf_counter() - began)
-    return players, float(np.mean(overlaps)), sum(j > 0.5 for j in overlaps[-1]), *(f"{rate:.0f}" for rate in rates)
+    ms, peer = 1000 * seconds / (len(scene) - 1), csrt_ms([scene[n].image for n in range(10)], scene[0].labels)
+    kept = sum(overlap > 0.5 for overlap in overlaps[-1])
+    race = Race("`MultiTracker.step`", f"{players} players in 1080p", ms, "A CSRT for each", peer)
+    return race, (players, float(np.mean(overlaps)), kept, round(1000 / ms))
 
 
 if __name__ == "__main__":
     warm_up()
     cv2.setNumThreads(1)
-    with threadpool_limits(1), tempfile.TemporaryDirectory() as scratch:
-        one_object()
-        header = "Players, 1080p", "J", "Kept to the end", "`MultiTracker`, frames/s", "`track`, all outputs, frames/s"
-        print_table(header, [crowd(players, Path(scratch)) for players in (1, 5, 22)])
+    threadpool_limits(1)
+    crowds = [crowd(players) for players in (5, 22)]
+    print_races([*one_object(), *terms(), *(race for race, _ in crowds)])
+    print_table(("Players", "J", "Kept for 150 frames", "Frames/s by the clock"), [row for _, row in crowds])

@@ -1,6 +1,7 @@
-"""Prints the milliseconds of CPU per frame that OpenCV's CSRT takes on a saved clip.
+"""OpenCV's CSRT. It is only in the contrib wheel, which cannot share an environment with plain OpenCV.
 
-CSRT is only in the contrib wheel, which cannot share an environment with plain OpenCV, so this runs apart.
+csrt.py CLIP.npz              prints the milliseconds of CPU a frame
+csrt.py VIDEO MASK OUT.mp4    draws the boxes on the video
 """
 
 import sys
@@ -9,12 +10,35 @@ import time
 import cv2
 import numpy as np
 
-cv2.setNumThreads(1)
-clip = np.load(sys.argv[1])
-first, *frames = clip["frames"]
-tracker = cv2.TrackerCSRT.create()
-tracker.init(first, cv2.boundingRect(clip["mask"].view(np.uint8)))
-start = time.process_time()
-for frame in frames:
-    tracker.update(frame)
-print(1000 * (time.process_time() - start) / len(frames))
+
+def started(frame: np.ndarray, labels: np.ndarray) -> list:
+    trackers = {label: cv2.TrackerCSRT.create() for label in np.unique(labels[labels > 0])}
+    for label, tracker in trackers.items():
+        tracker.init(frame, cv2.boundingRect((labels == label).view(np.uint8)))
+    return list(trackers.values())
+
+
+def print_time(path: str) -> None:
+    cv2.setNumThreads(1)
+    clip = np.load(path)
+    first, *frames = clip["frames"]
+    trackers, start = started(first, clip["labels"]), time.process_time()
+    for frame in frames:
+        for tracker in trackers:
+            tracker.update(frame)
+    print(1000 * (time.process_time() - start) / len(frames))
+
+
+def draw_boxes(path: str, mask: str, out: str) -> None:
+    video = cv2.VideoCapture(path)
+    frame = video.read()[1]
+    trackers = started(frame, cv2.imread(mask) @ np.array([1, 1 << 8, 1 << 16]))
+    writer = cv2.VideoWriter(out, cv2.VideoWriter.fourcc(*"mp4v"), 30, frame.shape[1::-1])
+    while (frame := video.read()[1]) is not None:
+        for box in [tracker.update(frame)[1] for tracker in trackers]:
+            cv2.rectangle(frame, box, (0, 0, 255), 2)
+        writer.write(frame)
+    writer.release()
+
+
+(print_time if len(sys.argv) == 2 else draw_boxes)(*sys.argv[1:])
