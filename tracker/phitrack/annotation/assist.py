@@ -45,8 +45,11 @@ def refit(image: np.ndarray, mask: np.ndarray, stroke: np.ndarray, inside: bool)
 
 def _reach(drawn: Patch, side: np.ndarray, mask: np.ndarray) -> float:
     """A stroke runs down the middle of what it means, which is thus about as wide as the stroke is from the contour."""
-    gap = cv2.distanceTransform((~side).view(np.uint8), cv2.DIST_L2, 3)[drawn.slices][drawn.pixels]
-    return max(0.9 * min(float(gap.clip(0, 1e5).mean()), max(drawn.box[2:])), 0.04 * np.count_nonzero(mask) ** 0.5, 4)
+    length = max(drawn.box[2:])
+    near = tuple(slice(max(each.start - 2 * length, 0), each.stop + 2 * length) for each in drawn.slices)
+    gaps = cv2.distanceTransform((~side[near]).view(np.uint8), cv2.DIST_L2, 3)
+    gap = gaps[drawn.on(gaps.shape, near[1].start, near[0].start)].clip(0, 1e5).mean()
+    return max(0.9 * min(float(gap), length), 0.04 * np.count_nonzero(mask) ** 0.5, 4)
 
 
 def _marked(drawn: Patch, window: Window) -> np.ndarray:

@@ -24,7 +24,8 @@ from phitrack.io.exchange import Annotations, export
 from phitrack.io.exchange.documents import is_annotation_file
 from phitrack.io.exchange.exporting import Progress, format_name, replaceable
 from phitrack.io.exchange.patch import EMPTY, split
-from phitrack.io.run import RECORD, Run, is_run
+from phitrack.io.folders import RECORD, is_run
+from phitrack.io.run import Run
 from phitrack.segmentation import segment
 from phitrack.settings import Config
 from phitrack.shape import ShapeModel

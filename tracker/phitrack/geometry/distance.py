@@ -11,10 +11,9 @@ _NEIGHBOURS = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
 
 
 def signed_distance(mask: np.ndarray) -> np.ndarray:
-    """The exact distance to the mask's edge, which lies midway between its pixels and their neighbours."""
+    """The distance to the mask's edge, which lies midway between its pixels and their neighbours."""
     inside = np.ascontiguousarray(mask, bool)
-    within, without = (cv2.distanceTransform(side.view(np.uint8), cv2.DIST_L2, 0) for side in (inside, ~inside))
-    return np.clip(within - without + (np.float32(0.5) - inside), -FAR, FAR)
+    return np.copysign(np.minimum(_from_edge(inside) + np.float32(0.5), FAR), inside - np.float32(0.5))
 
 
 def redistance(phi: np.ndarray) -> np.ndarray:
@@ -23,10 +22,15 @@ def redistance(phi: np.ndarray) -> np.ndarray:
     This is the steady state of the reinitialisation equation (Rousson et al., section 3), found directly.
     """
     phi = np.require(phi, np.float32, ("C", "W"))
-    beside = cv2.morphologyEx((phi > 0).view(np.uint8), cv2.MORPH_GRADIENT, _NEIGHBOURS)
-    distance = cv2.distanceTransform(np.bitwise_xor(beside, np.uint8(1)), cv2.DIST_L2, cv2.DIST_MASK_5)
+    distance = _from_edge(phi > 0)
     _sign(phi, distance)
     return distance
+
+
+def _from_edge(inside: np.ndarray) -> np.ndarray:
+    """The distance to the pixels on either side of the contour, to within 2%."""
+    beside = cv2.morphologyEx(inside.view(np.uint8), cv2.MORPH_GRADIENT, _NEIGHBOURS)
+    return cv2.distanceTransform(np.bitwise_xor(beside, np.uint8(1)), cv2.DIST_L2, cv2.DIST_MASK_5)
 
 
 @kernel

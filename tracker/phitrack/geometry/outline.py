@@ -90,6 +90,12 @@ class Outline:
         """In image pixels, to a fraction of one."""
         return 0.0 if self.is_empty else float(np.clip(self.phi + 0.5, 0, 1).sum()) * self.window.step**2
 
+    @cached_property
+    def hull(self) -> np.ndarray:
+        """The (x, y) corners of the convex hull of the grid points inside."""
+        rims = cv2.findContours((self.phi > 0).view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+        return self.window.to_image(cv2.convexHull(np.concatenate(rims))[:, 0])
+
     def trimmed(self, margin: int = 2) -> "Outline":
         """The same region on the smallest part of the window that holds it."""
         if self.is_empty:

@@ -1,19 +1,15 @@
 """Single images, upright and at their own depth."""
 
-import io
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 from PIL import ExifTags, Image, ImageOps
-from PIL.JpegImagePlugin import JpegImageFile
 
+from phitrack.depth import intensity_window, to_uint8
 from phitrack.errors import InputError
-from phitrack.io import png
-from phitrack.io.depth import intensity_window, to_uint8
 from phitrack.limits import MAX_FRAME_PIXELS, check_frame_size
 
 TIFF_SUFFIXES = {".tif", ".tiff"}
@@ -24,16 +20,7 @@ IMAGE_SUFFIXES = {
     *TIFF_SUFFIXES,
     *HEIF_SUFFIXES,
 }
-_QUICK_SUFFIXES = {".png", ".jpg", ".jpeg"}
-_QUICK_BYTES = 4 * MAX_FRAME_PIXELS
-
-
-class Plain(NamedTuple):
-    """An opaque, upright image of 8 bits."""
-
-    pixels: np.ndarray
-    palette: bytes = b""  # If the pixels are indices.
-    lossy: bool = False
+_ORIENTING = {"exif", "xmp", "Raw profile type exif"}
 
 
 def read_image(path: str | Path) -> np.ndarray:
@@ -49,31 +36,9 @@ def read_pixels(path: Path) -> np.ndarray:
 
         with TiffSource(path) as stack:
             return stack.raw(0)
-    if (plain := read_plain(path)) and not plain.palette:
-        return plain.pixels
     with open_image(path) as image:
-        if image.format == "PNG" and image.tile[0].args in ("RGB;16B", "RGBA;16B"):  # type: ignore[attr-defined]
-            from imagecodecs import png_decode  # Pillow would drop the low bytes.
-
-            return np.ascontiguousarray(png_decode(path.read_bytes())[..., :3])
-        return visible_pixels(upright(image))
-
-
-def read_plain(path: Path) -> Plain | None:
-    """The usual PNG or JPEG, by a quicker way than Pillow's. What is unusual or damaged is left to `open_image`."""
-    with suppress(OSError, SyntaxError, RuntimeError):
-        if path.suffix.lower() in _QUICK_SUFFIXES and path.stat().st_size < _QUICK_BYTES:
-            data = path.read_bytes()
-            if decoded := png.decode(path, data):
-                return Plain(*decoded)
-            header = JpegImageFile(io.BytesIO(data))
-            check_frame_size(path, header.height, header.width)
-            whole = data.endswith(b"\xff\xd9")  # The decoder would not notice that a file is cut short.
-            if whole and header.mode in ("L", "RGB") and not _is_turned(header):
-                from imagecodecs import jpeg8_decode
-
-                return Plain(jpeg8_decode(data), lossy=True)
-    return None
+        pixels = _decode_directly(image, path)
+        return visible_pixels(upright(image)) if pixels is None else pixels
 
 
 @contextmanager
@@ -122,3 +87,19 @@ def visible_pixels(image: Image.Image) -> np.ndarray:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "gray"), image.convert("RGBA"))
     mode = "L" if image.mode in ("1", "L") else "RGB"
     return np.array(image if image.mode == mode else image.convert(mode))
+
+
+def _decode_directly(image: Image.Image, path: Path) -> np.ndarray | None:
+    """The usual frames, PNG and JPEG, in half of Pillow's time. Pillow would also drop 16-bit colour's low bytes."""
+    import imagecodecs
+
+    if image.format == "PNG":
+        if image.tile[0].args in ("RGB;16B", "RGBA;16B"):  # type: ignore[attr-defined]
+            return np.ascontiguousarray(imagecodecs.png_decode(path.read_bytes())[..., :3])
+        if image.mode == "RGB" and not image.has_transparency_data and not _ORIENTING & image.info.keys():
+            return imagecodecs.spng_decode(path.read_bytes())
+    elif image.format == "JPEG" and image.mode in ("L", "RGB") and not _is_turned(image):
+        data = path.read_bytes()
+        if data.endswith(b"\xff\xd9"):  # This decoder would not notice that a file is cut short.
+            return imagecodecs.jpeg8_decode(data)
+    return None

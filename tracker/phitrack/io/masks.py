@@ -9,7 +9,7 @@ from PIL import Image
 
 from phitrack.errors import InputError
 from phitrack.io import png
-from phitrack.io.images import is_deep, open_image, read_plain, upright
+from phitrack.io.images import is_deep, open_image, upright
 from phitrack.io.paint import BLACK, SAME_COLOUR, WHITE, Colour, is_soft, split_layer, split_paint, split_two_tone
 from phitrack.limits import MAX_OBJECTS
 
@@ -74,8 +74,8 @@ def read_labels(path: str | Path, shape: tuple[int, ...] | None = None, legend: 
 
 
 def _read(path: Path) -> _Stored:
-    if (plain := read_plain(path)) and (not plain.palette or plain.palette.startswith(_DAVIS_START)):
-        return _Stored(plain.pixels, lossy=plain.lossy, are_ids=bool(plain.palette))
+    if path.is_file() and (ids := png.decode(path, _DAVIS_START)) is not None:
+        return _Stored(ids, are_ids=True)
     with open_image(path) as stored:
         image = upright(stored)
         if image.mode == "P" and _holds_ids(image):
@@ -88,7 +88,7 @@ def _read(path: Path) -> _Stored:
             alpha = np.asarray(image.getchannel("A"))
             if alpha.min() < alpha.max() / 2 or not alpha.any():  # Paint may be translucent all over.
                 opaque = alpha > alpha.max() // 2
-        pixels = np.array(image.convert("L" if image.mode in ("1", "L") else "RGB"))
+        pixels = np.array(image if image.mode == "L" else image.convert("L" if image.mode == "1" else "RGB"))
         return _Stored(pixels, opaque, lossy=stored.format in ("JPEG", "MPO"))
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from phitrack.errors import InputError
-from phitrack.io.folders import frame_numbers, list_images
+from phitrack.io.folders import MASKS, RECORD, frame_numbers, list_images
 from phitrack.io.mask_folders import MaskFiles
 from phitrack.io.opening import open_source
 from phitrack.io.rows import Row, read_rows
@@ -15,13 +15,9 @@ from phitrack.io.source import Source
 
 FORMAT = "phitrack run"
 FORMAT_VERSION = 1
-RECORD, TABLE, PLOT, OVERLAY = "run.json", "shape.csv", "shape.png", "overlay.mp4"
-MASKS, MODELS, UNFINISHED = "masks", "models", "unfinished"
+TABLE, PLOT, OVERLAY = "shape.csv", "shape.png", "overlay.mp4"
+MODELS, UNFINISHED = "models", "unfinished"
 RESULTS = (f"{UNFINISHED}/*", f"{MASKS}/[0-9]*.png", f"{MODELS}/[0-9]*.npz", OVERLAY, TABLE, PLOT, RECORD)
-
-
-def is_run(folder: Path) -> bool:
-    return (folder / RECORD).is_file()
 
 
 def mask_path(folder: Path, frame: int) -> Path:

@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from phitrack.io.depth import intensity_window, to_uint8
+from phitrack.depth import intensity_window, to_uint8
 
 DEFAULT_FPS = 30.0
 WINDOW_SAMPLES = 12

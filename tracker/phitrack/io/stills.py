@@ -1,6 +1,5 @@
 """Sources made of still images: a folder of frames, or an animated image."""
 
-import os
 import threading
 from collections import deque
 from collections.abc import Iterator
@@ -17,7 +16,7 @@ from phitrack.io.images import open_image, read_pixels, visible_pixels
 from phitrack.io.source import Frame, Source
 from phitrack.io.spool import FrameSpool
 
-_DECODERS = min(os.cpu_count() or 1, 4)
+_DECODERS = min(cv2.getNumberOfCPUs(), 4)
 
 
 class ImageSequence(Source):

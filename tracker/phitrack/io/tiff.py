@@ -73,9 +73,8 @@ class TiffSource(Source):
             self._pages = list(range(min(promised, (size - self._packed) // self._key.nbytes)))
             self._broken = len(self._pages) < promised or (promised == 1 and self._links_past_its_end())
             return
-        ends = {
-            index: _end_of(page) for index, page in enumerate(pages) if page.shape == self._key.shape
-        }  # No thumbnail.
+        shape = self._key.shape  # Pages of another are thumbnails.
+        ends = {index: _end_of(page) for index, page in enumerate(pages) if page.shape == shape}
         self._pages = [index for index, end in ends.items() if end <= size]
         self._broken = len(self._pages) < len(ends) or self._links_past_its_end()
 

@@ -13,7 +13,8 @@ from phitrack.errors import InputError
 from phitrack.io import Source, open_source
 from phitrack.io import run as layout
 from phitrack.io.destination import check_destination, locked
-from phitrack.io.run import Run, is_run
+from phitrack.io.folders import is_run
+from phitrack.io.run import Run
 from phitrack.io.sound import Sound
 from phitrack.io.video import VideoSource
 from phitrack.pipeline.checkpoint import Checkpoint

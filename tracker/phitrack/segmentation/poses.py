@@ -11,7 +11,7 @@ from functools import lru_cache
 import cv2
 import numpy as np
 
-from phitrack.geometry import Pose, Window
+from phitrack.geometry import Outline, Pose, Window
 from phitrack.segmentation.patch import Patch, blur
 from phitrack.shape import ShapeModel
 
@@ -120,7 +120,7 @@ def _templates(model: ShapeModel) -> Templates:
     for shape in shapes:
         field = model.field(model.scores[shape])
         field = field if field.max() > 0 else model.mean
-        hull = model.grid.to_image(cv2.convexHull(cv2.findNonZero((field > 0).view(np.uint8))).reshape(-1, 2))
+        hull = Outline(model.grid, field).hull
         angle, mirrored = float(model.poses[shape, 3]), bool(model.poses[shape, 4])
         for turn in (*_TILTS, *(_TURNS if shape in turned else ())):
             upright = Pose(0, 0, 1, angle + turn, mirrored)

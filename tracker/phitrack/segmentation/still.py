@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from phitrack.depth import eight_bit
 from phitrack.errors import InputError
 from phitrack.geometry import Box, Outline, Pose, Window, redistance
 from phitrack.segmentation.patch import MARGIN, Patch, blur
@@ -18,7 +19,7 @@ from phitrack.shape import ShapeModel
 from phitrack.shape.alignment import Moments
 from phitrack.solver import Prior, Solution, minimise
 from phitrack.terms import Evidence, Term, View, combined, terms_for
-from phitrack.terms.images import eight_bit, window_image
+from phitrack.terms.images import window_image
 
 SMALLEST_BOX = 3
 

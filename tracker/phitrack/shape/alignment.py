@@ -15,6 +15,7 @@ Alignment = Literal["registration", "radius"]
 COMPACT_PIXELS = 96**2
 # Shapes are taken as drawn unless turning or mirroring them fits clearly better.
 _HANDICAP = 1.5
+_SCREENING = 5  # The starts are compared on one sample in so many.
 
 
 def compact(outline: Outline) -> Outline:
@@ -58,17 +59,19 @@ def find_pose(mean: Outline, shape: Outline, mirror: bool = True) -> Pose:
     moments, reference = Moments.of(shape), Moments.of(mean)
     samples = samples_of(shape.window, shape.phi, moments.scale / reference.scale)
 
-    def refine(pose: Pose, steps: int) -> Fit:
-        return register(mean.phi[..., None], mean.window, samples, pose, np.zeros(0), steps=steps, inertia=30.0)
+    few = samples[::_SCREENING] * (1, 1, 1, _SCREENING)
+
+    def refine(points: np.ndarray, pose: Pose, steps: int) -> Fit:
+        return register(mean.phi[..., None], mean.window, points, pose, np.zeros(0), steps=steps, inertia=30.0)
 
     starts = []
     for mirrored in (False, True)[: 1 + mirror]:
         turn = moments.turn(reference, mirrored)
         angles = (0.0, turn, turn - math.copysign(180, turn))
         starts += [(angle, mirrored, rank + mirrored / 2) for rank, angle in enumerate(angles)]
-    fits = [(refine(moments.pose(reference, angle, mirrored), 4), rank) for angle, mirrored, rank in starts]
+    fits = [(refine(few, moments.pose(reference, angle, mirrored), 4), rank) for angle, mirrored, rank in starts]
     best, _ = min(fits, key=lambda ranked: (ranked[0].error + 0.1) * _HANDICAP ** ranked[1])
-    return refine(best.pose, 6).pose
+    return refine(samples, best.pose, 6).pose
 
 
 def in_model_frame(shape: Outline, pose: Pose, grid: Window) -> np.ndarray:
@@ -113,9 +116,8 @@ def _by_radius(shape: Outline, moments: Moments, first: Moments) -> Pose:
 
 def on_common_grid(shapes: list[Outline], poses: list[Pose]) -> tuple[Window, np.ndarray]:
     """A grid in the model's frame that holds all the shapes, and their distance functions on it."""
-    edges = (shape.window.to_image(np.argwhere(np.abs(shape.phi) <= 1)[:, ::-1]) for shape in shapes)
-    points = (pose.to_model(edge) for edge, pose in zip(edges, poses, strict=True))
+    points = (pose.to_model(shape.hull) for shape, pose in zip(shapes, poses, strict=True))
     bounds = np.array([(each.min(0), each.max(0)) for each in points]).clip(-5 * RADIUS, 5 * RADIUS)
-    low, high = np.floor(bounds[:, 0].min(0)) - 8, np.ceil(bounds[:, 1].max(0)) + 8
+    low, high = np.floor(bounds[:, 0].min(0)) - 9, np.ceil(bounds[:, 1].max(0)) + 9
     grid = Window(float(low[0]), float(low[1]), 1.0, *(high - low + 1).astype(int).tolist())
     return grid, np.array([in_model_frame(shape, pose, grid) for shape, pose in zip(shapes, poses, strict=True)])

@@ -3,30 +3,12 @@
 import cv2
 import numpy as np
 
-from phitrack.errors import InputError
 from phitrack.geometry import Window
 
 _PROBE = 64
 _GRAINY = 10
 """Grey levels of noise that the densities bear unaided, and that fine texture can mimic."""
 _NOISY = 0.03
-
-
-def eight_bit(frame: np.ndarray, memory: dict[str, np.ndarray] | None = None) -> np.ndarray:
-    """The frame as uint8 RGB or grey. Deeper frames all take the intensity window of the first, kept in `memory`."""
-    frame = np.asarray(frame)
-    if frame.ndim == 3 and frame.shape[2] in (1, 4):
-        frame = frame[..., 0] if frame.shape[2] == 1 else frame[..., :3]
-    if frame.ndim not in (2, 3) or frame.shape[2:] not in ((), (3,)) or min(frame.shape[:2]) < 2:
-        raise InputError(f"a frame of shape {frame.shape}: expected (rows, columns) or (rows, columns, 3)")
-    if frame.dtype == np.uint8:
-        return np.ascontiguousarray(frame)
-    values = np.nan_to_num(frame.astype(np.float32), copy=False)
-    memory = {} if memory is None else memory
-    if "levels" not in memory:
-        memory["levels"] = np.array([values.min(), np.percentile(values, 99.99)])
-    low, high = memory["levels"].tolist()
-    return cv2.convertScaleAbs(np.maximum(values - low, 0), alpha=255 / ((high - low) or 1))
 
 
 def window_image(frame: np.ndarray, window: Window, denoise: bool = True) -> np.ndarray:

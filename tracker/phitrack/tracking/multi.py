@@ -8,10 +8,10 @@ from typing import TypeVar
 import cv2
 import numpy as np
 
+from phitrack.depth import eight_bit
 from phitrack.geometry import Outline
 from phitrack.settings import Config, load_settings
 from phitrack.shape import ShapeModel
-from phitrack.terms.images import eight_bit
 from phitrack.tracking.claim import Claim
 from phitrack.tracking.inputs import Start, region_of
 from phitrack.tracking.result import Result

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from phitrack.depth import eight_bit
 from phitrack.errors import InputError
 from phitrack.geometry import Outline
 from phitrack.motion.kalman import PosePredictor
@@ -16,7 +17,6 @@ from phitrack.shape.online import first_model, updated_model
 from phitrack.solver import Prior, minimise
 from phitrack.solver.refine import refined
 from phitrack.terms import Evidence, Term, View, combined, terms_for
-from phitrack.terms.images import eight_bit
 from phitrack.tracking.claim import Claim
 from phitrack.tracking.finder import Finder, colours_of
 from phitrack.tracking.inputs import Start, region_of

@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-import cv2
 import numpy as np
 
+from phitrack.depth import intensity_window, to_uint8
 from phitrack.errors import InputError
 
 Plane = Literal["short-axis", "long-axis"]
@@ -69,7 +69,10 @@ def check_size(path: Path, samples: int) -> None:
 
 
 def to_bytes(values: np.ndarray | list[np.ndarray]) -> np.ndarray:
-    """A loop as uint8 under one intensity window, so that a tissue keeps its grey from phase to phase."""
+    """A loop as uint8 under one intensity window, so that a tissue keeps its grey from phase to phase.
+
+    Unlike other footage's, the window leaves out the brightest specks, such as vessels, which would dim the heart.
+    """
     if all(frame.dtype == np.uint8 for frame in values):
         return np.ascontiguousarray(values)
     step = max(2, min(values[0].shape[:2]) // 256)
@@ -77,12 +80,5 @@ def to_bytes(values: np.ndarray | list[np.ndarray]) -> np.ndarray:
     sample = sample[np.isfinite(sample)] if sample.dtype.kind == "f" else sample
     low, high = np.percentile(sample, [0.1, 99.9]).tolist() if sample.size else (0, 0)
     if high <= low:  # A small object on a flat ground.
-        finite = np.isfinite(values := np.asarray(values))
-        low, high = float(values.min(initial=low, where=finite)), float(values.max(initial=low, where=finite))
-    gain = 255 / (high - low) if high > low else 0
-    windowed = np.empty((len(values), *values[0].shape), np.uint8)
-    for target, frame in zip(windowed, values, strict=True):
-        if frame.dtype not in (np.uint16, np.int16):
-            frame = np.fmin(np.fmax(frame.astype(np.float32), low), high)  # NaN becomes the lowest.
-        cv2.addWeighted(frame, gain, frame, 0, -low * gain, target, cv2.CV_8U)
-    return windowed
+        low, high = intensity_window(values)
+    return np.array([to_uint8(frame, (low, high)) for frame in values])
