@@ -36,12 +36,5 @@ def changed(settings: Settings, overrides: Mapping[str, Any]) -> Settings:
 
 
 def _differences(settings: Settings, preset: str) -> dict[str, Any]:
-    usual = _flat(load_settings(preset).model_dump(mode="json"))
-    return {key: value for key, value in _flat(settings.model_dump(mode="json")).items() if value != usual[key]}
-
-
-def _flat(values: dict[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat: dict[str, Any] = {}
-    for key, value in values.items():
-        flat |= _flat(value, f"{prefix}{key}.") if isinstance(value, dict) else {prefix + key: value}
-    return flat
+    usual = load_settings(preset).flat()
+    return {key: value for key, value in settings.flat().items() if value != usual[key]}

@@ -145,7 +145,9 @@ def _holds_ids(image: Image.Image) -> bool:
     if image.format == "GIF" or tuple(palette[0]) != BLACK or np.ptp(palette[used], axis=1).max(initial=0) == 0:
         return False
     indices = np.asarray(image)
-    return not is_soft(np.asarray(image.convert("RGB"))) and 0 in (*indices[[0, -1]].flat, *indices[:, [0, -1]].flat)
+    x, y, width, height = cv2.boundingRect(indices)
+    painted = image.crop((x - 2, y - 2, x + width + 2, y + height + 2)).convert("RGB")
+    return not is_soft(np.asarray(painted)) and not (indices[[0, -1]].all() and indices[:, [0, -1]].all())
 
 
 def without_void(ids: np.ndarray) -> np.ndarray:

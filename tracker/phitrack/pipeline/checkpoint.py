@@ -12,7 +12,7 @@ from phitrack.errors import InputError
 from phitrack.io.destination import replacing
 
 NAME = "checkpoint.npz"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # Of the spool beside it, too.
 
 
 @dataclass

@@ -9,6 +9,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from phitrack.io import write_labels
+from phitrack.io.video_writer import VideoWriter
 from phitrack.scenes.pitch import film_pitch, paint_pitch
 from phitrack.scenes.sprite import Part, Sprite, ellipse, placed
 
@@ -92,21 +94,12 @@ class Scene:
 
     def save(self, video: str | Path, truth: str | Path | None = None, crf: int = 18) -> None:
         """Write the clip as H.264 and, into the folder `truth`, each frame's labels as 00000.png, ..."""
-        import av
-        from PIL import Image
-
-        with av.open(str(video), "w") as file:
-            stream = file.add_stream("libx264", FPS, options={"crf": str(crf), "preset": "veryfast"})
-            stream.height, stream.width = self.shape
-            stream.pix_fmt = "yuv444p" if stream.height % 2 or stream.width % 2 else "yuv420p"
+        with VideoWriter(video, self.shape, FPS, crf=crf) as writer:
             for index, shot in enumerate(self):
-                file.mux(stream.encode(av.VideoFrame.from_ndarray(shot.image, "rgb24")))
+                writer.write(shot.image)
                 if truth:
                     Path(truth).mkdir(parents=True, exist_ok=True)
-                    labels = Image.fromarray(shot.labels)
-                    labels.putpalette(bytes(3) + np.random.default_rng(0).integers(80, 256, 765, np.uint8).tobytes())
-                    labels.save(Path(truth) / f"{index:05}.png")
-            file.mux(stream.encode())
+                    write_labels(Path(truth, f"{index:05}.png"), shot.labels)
 
     @cached_property
     def _pitch(self) -> np.ndarray:

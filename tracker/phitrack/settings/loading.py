@@ -2,11 +2,11 @@
 
 import difflib
 import tomllib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel, ValidationError
+from pydantic import ValidationError
 
 from phitrack.errors import InputError
 from phitrack.settings.schema import Settings
@@ -63,7 +63,7 @@ def _changed(settings: Settings, changes: dict[str, Any], origin: str) -> Settin
             raise InputError(f"{origin}: {key}: {problem['msg']}") from error
         if isinstance(problem["input"], dict):
             key = ".".join((key, *list(problem["input"])[:1]))
-        known = list(_keys(settings))
+        known = list(settings.flat())
         close = [name for name in known if name.endswith(f".{key}")] or difflib.get_close_matches(key, known, 1)
         hint = f"; did you mean {close[0]}?" if close else ""
         raise InputError(f"{origin}: unknown setting {key}{hint}") from error
@@ -76,8 +76,3 @@ def _merged(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
         both = isinstance(value, dict) and isinstance(base.get(key), dict)
         merged[key] = _merged(base[key], value) if both else value
     return merged
-
-
-def _keys(section: BaseModel, prefix: str = "") -> Iterator[str]:
-    for name, value in section:
-        yield from _keys(value, f"{prefix}{name}.") if isinstance(value, BaseModel) else [prefix + name]

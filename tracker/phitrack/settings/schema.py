@@ -1,5 +1,7 @@
 """All the settings, by section."""
 
+from typing import Any
+
 from phitrack.settings.features import FeatureSettings
 from phitrack.settings.heart import HeartSettings
 from phitrack.settings.keyframes import KeyframeSettings
@@ -31,3 +33,7 @@ class Settings(Section):
     features: FeatureSettings = FeatureSettings()
     heart: HeartSettings = HeartSettings()
     outputs: OutputSettings = OutputSettings()
+
+    def flat(self) -> dict[str, Any]:
+        """Every value, by its `section.key`."""
+        return {f"{name}.{key}": value for name, section in self for key, value in section}
