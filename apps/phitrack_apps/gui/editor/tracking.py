@@ -27,7 +27,7 @@ from phitrack_apps.gui.widgets.messages import reporting
 
 STRENGTH_STEPS = 10  # per multiple of the preset's strength
 MOST_STRENGTH = 4
-REFRESH_MS = 150
+REFRESH_MS, SLOWEST_REFRESH_MS = 150, 1000
 RESHAPE_AT = {10 * 3**power for power in range(12)}  # refreshes; ever more seldom, since a fit competes with tracking
 
 
@@ -108,6 +108,7 @@ class TrackingPanel(QWidget):
         self._finished.append(frame)
 
     def _show_progress(self) -> None:
+        began = time.monotonic()
         self._refreshes += 1
         self._state.refresh()
         if self._refreshes in RESHAPE_AT:
@@ -115,6 +116,8 @@ class TrackingPanel(QWidget):
         self.progress.setRange(0, len(self._finished) + self._state.stale_count())
         self.progress.setValue(len(self._finished))
         self._follow()
+        # Many objects and large pictures are shown less often, so that showing takes a tenth of the time.
+        self._refresh.setInterval(min(max(round(10_000 * (time.monotonic() - began)), REFRESH_MS), SLOWEST_REFRESH_MS))
 
     def _follow(self) -> None:
         if self._state.following and self._finished:
