@@ -33,7 +33,7 @@ from phitrack_apps.gui.editor.window import EditorWindow
 from screen import Case, Viewer, apart, need_display, until, wait
 from tables import Race, print_races, print_table
 
-CASES = Case(240, 1, 300), Case(1080, 22, 60), Case(2160, 1, 60)
+CASES = Case(240, 1, 500), Case(1080, 22, 60), Case(2160, 1, 60)
 KEY_REPEAT_S = 1 / 25
 STEPS, JUMPS, EDITS = 40, 7, 3
 LEFT = Qt.MouseButton.LeftButton

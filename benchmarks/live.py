@@ -47,7 +47,8 @@ class Meter:
         self.samples: list[tuple[int, float, float, float]] = []
 
     def note(self, shot: Shot, results: dict) -> None:
-        now, tracked = time.perf_counter(), np.mean([result.status == "tracked" for result in results.values()])
+        now = time.perf_counter()
+        tracked = sum(result.status == "tracked" for result in results.values()) / max(len(results), 1)
         self.samples.append((shot.index, now, 1000 * (now - shot.captured), tracked))
 
     def figures(self) -> Figures:

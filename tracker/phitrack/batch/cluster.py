@@ -15,7 +15,7 @@ def run_on_cluster(work: Callable[[Job], Outcome], jobs: dict[int, Job], address
     try:
         from distributed import Client, as_completed
     except ImportError:
-        raise InputError("--scheduler needs Dask: install phitrack[cluster]") from None
+        raise InputError("--scheduler needs Dask: install phitrack with its extra, cluster") from None
     try:
         client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError, TypeError, RuntimeError) as error:

@@ -125,7 +125,10 @@ class PlotRow(QWidget):
 
 
 def _thinned(x: np.ndarray, y: np.ndarray, pixels: int) -> tuple[np.ndarray, np.ndarray]:
-    """The lowest and highest value of every few pixels: a long series keeps its peaks and draws as fast as a short."""
+    """The lowest and highest value of every few pixels: a long series keeps its peaks and draws as fast as a short.
+
+    pyqtgraph's own downsampling would blank every stretch that holds one NaN.
+    """
     if len(x) <= 2 * pixels:
         return x, y
     starts = np.linspace(0, len(x), pixels // 3, endpoint=False).astype(int)
