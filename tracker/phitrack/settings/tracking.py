@@ -86,7 +86,7 @@ class RegionSettings(Section):
     """The weight of those densities."""
     local: float = Field(0.65, ge=0, le=100)
     """The weight of the densities of the pixels near each point in the last frame."""
-    motion: float = Field(0.3, ge=0, le=100)
+    motion: float = Field(0.45, ge=0, le=100)
     """The weight of the densities of change: what the camera's motion does not explain."""
     rate: float = Field(0.1, ge=0, le=1)
     """How much of a density each frame replaces."""

@@ -11,8 +11,8 @@ _RECENT_VARIANCE, _LAYER_VARIANCE = 300.0, 200.0
 """Of the kernel on colour, summed over the channels."""
 _RECENT, _OBJECT, _FLOOR = 2.0, 0.5, 0.03
 """The shares of the last frame, the object's layer and a uniform density in a mixture; the background's is 1."""
-_ARRIVED, _RESEMBLES, _STAYS, _DOUBT = 1.6, 1.0, 0.3, 0.38
-"""Log-odds for a changed background, a match with the object's layer, having been the object, and for nothing."""
+_ARRIVED, _RESEMBLES, _DOUBT = 1.6, 1.0, 0.1
+"""Log-odds for a changed background, a match with the object's layer, and for nothing."""
 _FADE = np.dstack([np.arange(256)] * 3 + [np.arange(256) * 0.9]).astype(np.uint8)
 
 
@@ -51,7 +51,7 @@ class LocalDensities(Term):
         # Where the background is known and is no longer there, something has come in front of it.
         known = _smooth(cv2.extractChannel(back, 3)) * np.float32(1 / 255)
         arrived = known * np.exp(-12 * as_background / (known + 0.01))
-        odds = np.log(p_in / p_out) + _ARRIVED * arrived + _RESEMBLES * as_object + _STAYS * view.presence - _DOUBT
+        odds = np.log(p_in / p_out) + _ARRIVED * arrived + _RESEMBLES * as_object - _DOUBT
         return Evidence(self._weight * odds)
 
     def learn(self, view: View, inside: np.ndarray, outside: np.ndarray, keyframe: bool) -> None:

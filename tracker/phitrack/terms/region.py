@@ -10,7 +10,6 @@ from phitrack.terms.base import Evidence, Term, View
 
 _BACKGROUND_RATE = 0.3
 _FLOOR, _CERTAIN = 3e-4, 4
-_SHARES = np.array([0.4, 0.3, 0.3], np.float32)
 
 
 class Densities(Term):
@@ -57,7 +56,7 @@ def _area(view: View) -> float:
 
 
 class Histograms(Densities):
-    """Non-parametric densities: of colour, of colour by place on the object, and of colour by texture."""
+    """Non-parametric densities: of colour, and of colour by place on the object."""
 
     _binned: tuple[np.ndarray, np.ndarray] | None = None
 
@@ -71,7 +70,7 @@ class Histograms(Densities):
 
     def log_odds(self, view: View, inside: np.ndarray, outside: np.ndarray) -> np.ndarray:
         table = np.log((binning.spread(inside) + _FLOOR) / (binning.spread(outside) + _FLOOR))
-        return binning.look_up(self.bins(view), table.clip(-_CERTAIN, _CERTAIN), _SHARES)
+        return binning.look_up(self.bins(view), table.clip(-_CERTAIN, _CERTAIN))
 
 
 class Gaussians(Densities):
