@@ -56,8 +56,8 @@ def test_exposure_swings_by_stops():
 
 
 def test_a_saved_clip_has_every_frame_and_its_truth(tmp_path):
-    scene = scenes.crossing(3, shape=(75, 131))
+    scene = scenes.crossing(3, shape=(76, 132))
     scene.save(tmp_path / "clip.mp4", tmp_path / "truth")
     with av.open(str(tmp_path / "clip.mp4")) as file:
-        assert [(frame.height, frame.width) for frame in file.decode(video=0)] == [(75, 131)] * 3
+        assert [(frame.height, frame.width) for frame in file.decode(video=0)] == [(76, 132)] * 3
     assert np.array_equal(Image.open(tmp_path / "truth/00002.png"), scene[2].labels)

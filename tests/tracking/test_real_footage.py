@@ -50,5 +50,5 @@ def test_an_object_that_leaves_is_lost_and_found(clips):
         pytest.skip("this data has no bmx-bumps")
     overlap, _, there, reported = clips["bmx-bumps"].T
     gone = np.flatnonzero(there == 0)
-    assert reported[gone].mean() < 0.5
+    assert reported[gone].mean() < 0.25
     assert overlap[gone[-1] + 1 :].max() > 0.4

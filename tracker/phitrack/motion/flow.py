@@ -72,6 +72,12 @@ class Flow:
         """The same for the surroundings: the camera's motion."""
         return fit_affine(self.sources, (self.phi < -CLEARANCE) & self.consistent, self.drift)
 
+    @property
+    def own_speed(self) -> float:
+        """How far the object has moved against its surroundings, in grid pixels, at the window's centre."""
+        centre = (self.now.shape[1] / 2, self.now.shape[0] / 2, 1)
+        return float(np.hypot(*(self.of_object - self.of_background) @ centre))
+
 
 def measure_flow(
     last: Window, before: np.ndarray, phi: np.ndarray, window: Window, image: np.ndarray, settings: MotionSettings

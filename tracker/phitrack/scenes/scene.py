@@ -93,7 +93,10 @@ class Scene:
         return [shot.whole(label) for shot in self.shots]
 
     def save(self, video: str | Path, truth: str | Path | None = None, crf: int = 18) -> None:
-        """Write the clip as H.264 and, into the folder `truth`, each frame's labels as 00000.png, ..."""
+        """Write the clip as H.264 and, into the folder `truth`, each frame's labels as 00000.png, ...
+
+        The sides should be even, as the video's will be.
+        """
         with VideoWriter(video, self.shape, FPS, crf=crf) as writer:
             for index, shot in enumerate(self):
                 writer.write(shot.image)

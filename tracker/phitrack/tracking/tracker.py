@@ -23,7 +23,7 @@ from phitrack.tracking.inputs import Start, region_of
 from phitrack.tracking.occlusion import complete
 from phitrack.tracking.result import Result
 from phitrack.tracking.track import Track
-from phitrack.tracking.verdict import confidence, is_cut, is_object
+from phitrack.tracking.verdict import confidence, is_background, is_cut, is_object
 from phitrack.tracking.warm_start import arrive, expected_prior, follow, look, recent_shape
 
 DEFAULT_INTERVAL = 1 / 30
@@ -114,7 +114,8 @@ class Tracker:
         inside, outside = colours_of(view)
         likeness = self._finder.compare(inside, outside)
         cut = is_cut(view, likeness)
-        if claim.seen.is_empty or (settings.loss.enabled and (cut or not is_object(track, claim.seen.area, likeness))):
+        wrong = cut or is_background(view, likeness) or not is_object(track, claim.seen.area, likeness)
+        if claim.seen.is_empty or (wrong and settings.loss.enabled):
             self._track = replace(track, missed=track.missed + 1, cut=cut or track.cut)
             return Result.empty(view.frame.shape, "lost")
         wants_whole = settings.prior.mask == "whole" or (settings.prior.mask == "auto" and self._given is not None)

@@ -10,10 +10,13 @@ from phitrack.tracking.track import Track
 _KEEP_AREA, _STEADY_AREA, _RUNAWAY = 0.04, 0.5, 3.5
 """Shares of the usual area."""
 _KEEP, _GRADUAL, _BEYOND_DOUBT, _STANDS_OUT = 0.7, 0.7, 0.9, 0.2
+_FADED, _BLENDS_IN = 0.86, 0.28
 """Likenesses."""
+_AT_REST = 0.5
+"""Grid pixels a frame."""
 _SCENES, _CUT = (0.6, 0.72), 0.08
 """The likeness of the surroundings in another scene, and in the same one; and what a cut takes off it."""
-_FIND, _FIND_STANDS_OUT, _FIND_AREA = (0.92, 0.8), (0.4, 0.2), (0.55, 0.15)
+_FIND, _FIND_STANDS_OUT, _FIND_AREA = (0.95, 0.83), (0.4, 0.2), (0.55, 0.15)
 """For those two scenes."""
 
 
@@ -31,6 +34,12 @@ class Likeness(NamedTuple):
 def is_cut(view: View, likeness: Likeness) -> bool:
     """Whether the picture has changed altogether: the flow explains next to nothing, and the object is in doubt."""
     return bool(view.flow and likeness.to_object < _BEYOND_DOUBT and view.flow.consistent.mean() < 0.1)
+
+
+def is_background(view: View, likeness: Likeness) -> bool:
+    """Whether the outline has been left behind: it stands with the scene, and looks little more like the object."""
+    faded = likeness.to_object < min(_FADED, likeness.of_outside + _BLENDS_IN)
+    return bool(faded and view.flow and view.flow.own_speed < _AT_REST)
 
 
 def is_object(track: Track, area: float, likeness: Likeness) -> bool:
