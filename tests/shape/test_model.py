@@ -5,7 +5,8 @@ import pytest
 
 from phitrack import InputError, Outline, Pose, ShapeModel, scenes
 from phitrack.metrics import jaccard
-from phitrack.shape import ShapeSample
+from phitrack.sampling import EvenSample
+from phitrack.shape import Projector
 from phitrack.shape.pca import modes_for_share
 from phitrack.shape.registration import LIMIT, robust_weight, samples_of
 
@@ -94,10 +95,16 @@ def test_one_mask_is_a_static_prior():
 
 
 def test_a_long_stream_is_sampled_evenly_in_bounded_memory():
-    sample, outline = ShapeSample(capacity=8), Outline.from_polygon(pear())
-    for x in range(100):
-        sample.add(outline.moved(x, 0))
-    assert np.diff(sample.model().poses[:, 0]) == pytest.approx([16] * 6, abs=1)
+    sample = EvenSample(capacity=8)
+    for number in range(100):
+        sample.add(number)
+    assert sample.items == list(range(0, 100, 16))
+
+
+def test_a_turning_shape_is_projected_without_jumps(pears):
+    projector, angles = Projector(pears), range(0, 400, 8)
+    fits = [projector.project(Outline.from_mask(drawn(pear(), Pose(150, 130, 1, angle)))) for angle in angles]
+    assert np.diff([fit.pose.angle_deg for fit in fits]) == pytest.approx([8] * 49, abs=2)
 
 
 def test_a_saved_model_comes_back_whole(pears, tmp_path):

@@ -15,6 +15,7 @@ from phitrack.geometry.window import Box, Window
 
 _LEVELS = 16  # Packed steps to a pixel of distance. A byte then reaches to ±8.
 _WINDOW_BYTES = 40
+_HALF_COVERED = np.float32(0.57)
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,9 +51,10 @@ class Outline:
         """Parts and holes, as `contours` gives them, on this window."""
         fine = window.divided(4)
         cover = np.zeros(fine.shape, np.uint8)
-        cv2.fillPoly(cover, [np.round(fine.to_grid(each) * 16).astype(np.int32) for each in contours], (1,), shift=4)
+        cv2.fillPoly(cover, [np.round(fine.to_grid(each) * 16).astype(np.int32) for each in contours], (255,), shift=4)
         # fillPoly also paints the pixels that its edges touch, which adds half a fine pixel.
-        return cls(window, redistance(fine.resample(signed_distance(cover) - 0.5, window)))
+        share = cv2.GaussianBlur(window.averaged(cover) / np.float32(255), (3, 3), 0.4)
+        return cls(window, redistance(share - _HALF_COVERED))
 
     @classmethod
     def of(cls, region: "np.ndarray | Outline") -> "Outline":

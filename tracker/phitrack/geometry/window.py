@@ -93,7 +93,7 @@ class Window:
         return self.divided(2) if self.step >= 1.3 else self
 
     def averaged(self, samples: np.ndarray) -> np.ndarray:
-        """From the `oversampled` grid to this one."""
+        """From a finer grid over the same area, such as the `oversampled` one, to this one."""
         return cv2.resize(samples, (self.width, self.height), interpolation=cv2.INTER_AREA)
 
     def crop(self, frame: np.ndarray) -> np.ndarray:

@@ -24,6 +24,9 @@ class Frame(NamedTuple):
 class Source(ABC):
     """Frames by number or in order. `len(source)` is exact."""
 
+    spools = True
+    """Whether reading backward may put frames by on disk: quicker in all, but one reading then takes seconds."""
+
     def __init__(self, path: Path | None, shape: tuple[int, int], fps: float | None) -> None:
         self.path = path
         self.shape = shape

@@ -109,7 +109,7 @@ class VideoSource(Source):
 
     def _restart(self, key: int, start: int) -> _Decoder:
         last, self._last_start = self._last_start, start
-        if key + _SHORT_RUN_UP < start < last <= start + _STEP_BACK:
+        if self.spools and key + _SHORT_RUN_UP < start < last <= start + _STEP_BACK:
             if not (spool := self._spool) or spool.first != key:
                 self.close()
                 spool = self._spool = FrameSpool(self.shape + self._display.channels, self._display.dtype, key)

@@ -1,11 +1,13 @@
 """Teaching a shape: a few seconds of an object's outlines become its model."""
 
 from phitrack.errors import InputError
-from phitrack.shape import ShapeModel, ShapeSample
+from phitrack.geometry import Outline
+from phitrack.sampling import EvenSample
+from phitrack.shape import ShapeModel
 from phitrack.tracking import Result
 
 LESSON_S = 4.0
-FEWEST_SHAPES = 10
+FEWEST_SHAPES, MOST_SHAPES = 10, 160
 LEAST_CONFIDENCE = 0.3
 
 
@@ -13,7 +15,7 @@ class Lesson:
     def __init__(self, label: int, seconds: float) -> None:
         self.label, self._seconds = label, seconds
         self.progress = 0.0  # at 1, the watching is over
-        self._sample = ShapeSample()
+        self._sample = EvenSample[Outline](MOST_SHAPES)
         self._began: float | None = None
 
     def watch(self, result: Result, time: float) -> None:
@@ -23,6 +25,6 @@ class Lesson:
             self._sample.add(result.outline)
 
     def model(self) -> ShapeModel:
-        if len(self._sample) < FEWEST_SHAPES:
+        if len(self._sample.items) < FEWEST_SHAPES:
             raise InputError(f"Object {self.label} was not seen well enough to learn its shape")
-        return self._sample.model()
+        return ShapeModel.from_masks(self._sample.items, mirror=False)

@@ -1,7 +1,6 @@
 """The shape prior: a statistical model of signed distance functions."""
 
 from phitrack.shape.model import ShapeModel
-from phitrack.shape.sample import ShapeSample
 from phitrack.shape.sequence import Projector
 
-__all__ = ["Projector", "ShapeModel", "ShapeSample"]
+__all__ = ["Projector", "ShapeModel"]

@@ -14,7 +14,7 @@ from phitrack.tracking.verdict import Likeness
 
 _SEARCH_PIXELS = 320**2
 _RATE = 0.03
-_SURE = 0.9  # The likeness from which colours are learnt. Any lower, and a leak teaches the background.
+_SURE = 0.88  # The likeness from which colours are learnt. Any lower, and a leak teaches the background.
 _MARGIN = 0.02
 
 

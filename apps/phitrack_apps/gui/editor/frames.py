@@ -25,8 +25,8 @@ class FrameCache(Source):
         self._frames: dict[int, Future[np.ndarray]] = {}
         self._position = 0
         self._open = ExitStack()
-        self._open.enter_context(source)
-        self._second_source = cache(lambda: self._open.enter_context(reopen()))
+        self._adopt(source)
+        self._second_source = cache(lambda: self._adopt(reopen()))
         self._forward, self._backward = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
 
     def __len__(self) -> int:
@@ -55,6 +55,10 @@ class FrameCache(Source):
         for thread in (self._forward, self._backward):
             thread.shutdown(cancel_futures=True)
         self._open.close()
+
+    def _adopt(self, source: Source) -> Source:
+        source.spools = False
+        return self._open.enter_context(source)
 
     def _fetch_ahead(self, last: int) -> None:
         for index in self._missing(self._position, last):
