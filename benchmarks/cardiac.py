@@ -13,7 +13,7 @@ import cv2
 import numpy as np
 
 from footage import data_parser
-from peers.scripts import round_the_cycle
+from peers.scripts import chan_vese_step, optical_flow_step, round_the_cycle
 from phitrack import Tracker, segment
 from phitrack.cardiac import analyse, find_ventricle, measure, read_contours, read_study, track_slice
 from phitrack.cardiac.lv_model import lv_model
@@ -70,10 +70,11 @@ def tracked(patient: Patient, overrides: tuple[str, ...] = (), preset: str = "ca
     }
 
 
-def chan_vese(patient: Patient) -> Outlines:
+def by_peer(patient: Patient, method: Callable) -> Outlines:
     found = {}
     for (level, start), mask in patient.ed.items():
-        for step, inside in enumerate(round_the_cycle(np.roll(patient.study.slices[level].images, -start, 0), mask)):
+        images = np.roll(patient.study.slices[level].images, -start, 0)
+        for step, inside in enumerate(round_the_cycle(images, mask, method)):
             found[level, (start + step) % patient.study.phases] = Outline.from_mask(inside)
     return found
 
@@ -97,7 +98,8 @@ def from_contours(patients: list[Patient]) -> None:
         "the same without the shape model": partial(tracked, overrides=("prior.enabled=false", "prior.recent=0.7")),
         "flow alone": partial(tracked, overrides=FLOW_ALONE),
         "geodesic active regions alone": partial(tracked, overrides=REGIONS_ALONE),
-        "scikit-image's morphological Chan-Vese": chan_vese,
+        "scikit-image's morphological Chan-Vese": partial(by_peer, method=chan_vese_step),
+        "scikit-image's Lucas-Kanade flow": partial(by_peer, method=optical_flow_step),
     }
     header = ["From end-diastolic contours", "Dice, end-systole", "EF error, points", "CPU s per study"]
     print_table(header, [[name, *score(patients, method)] for name, method in methods.items()])

@@ -14,7 +14,7 @@ from threadpoolctl import threadpool_limits
 
 import strokes
 from peers import csrt_ms
-from peers.scripts import grabcut, round_the_cycle, unregistered_modes
+from peers.scripts import chan_vese_step, grabcut, optical_flow_step, round_the_cycle, unregistered_modes
 from phitrack import ShapeModel, scenes, segment
 from phitrack.annotation.assist import refit
 from phitrack.cardiac import track_slice
@@ -54,11 +54,12 @@ def models() -> Iterator[Race]:
         yield Race("`ShapeModel.from_masks`", f"{count:,} masks", ours, "SciPy and numpy, without registration", peer)
 
 
-def slices(heart: Heart) -> Race:
+def slices(heart: Heart) -> Iterator[Race]:
     images = np.array([heart.image(2, phase) // 3 for phase in range(heart.phases)]).astype(np.uint8)
     study, mask = Study((Loop(images),), "MR", "short-axis", cyclic=True), heart.cavity(2, 0)
-    ours, peer = cpu_ms(lambda: track_slice(study, 0, {0: mask})), cpu_ms(lambda: round_the_cycle(images, mask))
-    return Race("`track_slice`", f"{heart.phases} phases of {heart.size}²", ours, "Chan-Vese, one way round", peer)
+    ours, name = cpu_ms(lambda: track_slice(study, 0, {0: mask})), f"{heart.phases} phases of {heart.size}²"
+    for peer, step in {"Chan-Vese, one way": chan_vese_step, "Lucas-Kanade flow, one way": optical_flow_step}.items():
+        yield Race("`track_slice`", name, ours, peer, cpu_ms(partial(round_the_cycle, images, mask, step)))
 
 
 if __name__ == "__main__":
@@ -67,5 +68,5 @@ if __name__ == "__main__":
     threadpool_limits(1)
     runners = ShapeModel.from_masks(scenes.runner_masks())
     races = [race for name, shape in SIZES.items() for race in pictures(name, scenes.runner(16, shape), runners)]
-    races += [*models(), slices(Heart()), slices(Heart(phases=40, size=384, pixel_mm=0.6))]
+    races += [*models(), *slices(Heart()), *slices(Heart(phases=40, size=384, pixel_mm=0.6))]
     print_races(sorted(races, key=lambda each: each.task))

@@ -2,7 +2,8 @@
 
 import json
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from itertools import pairwise
 from pathlib import Path
 
 import cv2
@@ -30,16 +31,29 @@ def unregistered_modes(masks: Iterable[np.ndarray]) -> np.ndarray:
     return np.linalg.eigh(centred @ centred.T)[1][:, -30:].T @ centred
 
 
-def round_the_cycle(images: np.ndarray, mask: np.ndarray) -> list[np.ndarray]:
-    """Once round, each phase started from the last, in a window round the ventricle."""
+def chan_vese_step(before: np.ndarray, image: np.ndarray, share: np.ndarray) -> np.ndarray:
     from skimage.segmentation import morphological_chan_vese
 
+    return morphological_chan_vese(image, 5, share > 0.5)
+
+
+def optical_flow_step(before: np.ndarray, image: np.ndarray, share: np.ndarray) -> np.ndarray:
+    from skimage.registration import optical_flow_ilk
+
+    rows, columns = np.indices(image.shape, np.float32) + optical_flow_ilk(image, before, radius=4, num_warp=3)
+    return cv2.remap(share, columns, rows, cv2.INTER_LINEAR)
+
+
+def round_the_cycle(images: np.ndarray, mask: np.ndarray, step: Callable = chan_vese_step) -> list[np.ndarray]:
+    """Once round, each phase started from the last, in a window round the ventricle."""
     x, y, width, height = cv2.boundingRect(mask.view(np.uint8))
     pad = round(0.3 * (width * height) ** 0.5)
-    window, masks = np.s_[max(y - pad, 0) : y + height + pad, max(x - pad, 0) : x + width + pad], [mask]
-    for image in images[1:]:
+    window = np.s_[max(y - pad, 0) : y + height + pad, max(x - pad, 0) : x + width + pad]
+    masks, share = [mask], mask[window].astype(np.float32)
+    for before, image in pairwise(images):
+        share = step(before[window], image[window], share)
         masks.append(np.zeros_like(mask))
-        masks[-1][window] = morphological_chan_vese(image[window], 5, masks[-2][window])
+        masks[-1][window] = share > 0.5
     return masks
 
 

@@ -10,6 +10,7 @@ from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QApplication, QWidget
 
 from phitrack.errors import InputError
+from phitrack.pipeline.overlap import limit_thread_pools
 from phitrack_apps.gui.widgets.icons import icon
 from phitrack_apps.gui.widgets.messages import show_error
 from phitrack_apps.gui.widgets.theme import ACCENT, apply_theme
@@ -26,6 +27,8 @@ def application() -> QApplication:
     app.setApplicationName("phitrack")
     app.setWindowIcon(icon("logo", ACCENT))
     apply_theme(app)
+    limit_thread_pools()
+    sys.setswitchinterval(0.0005)  # or each call back from Qt waits up to 5 ms for the tracking thread
     gc.freeze()  # a full collection over the loaded libraries would stop the window for 0.1 s
     return app
 

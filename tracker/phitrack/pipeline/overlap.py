@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack
 
 import cv2
 from threadpoolctl import threadpool_limits
@@ -17,18 +17,18 @@ def queue_length(shape: tuple[int, ...]) -> int:
     return min(max(_QUEUE_PIXELS // (shape[0] * shape[1]), 2), 8)
 
 
-@contextmanager
-def without_thread_pools() -> Iterator[None]:
-    """The tracker's arrays are small: BLAS's and OpenCV's threads would only spin, on the cores that read and write."""
+def limit_thread_pools() -> ExitStack:
+    """The tracker's arrays are small: BLAS's and OpenCV's threads would only spin, on the cores that read and draw.
+
+    The limits hold until the result is closed, as by a `with` block.
+    """
     import scipy.linalg  # noqa: F401  # Kernels use its BLAS, which can be limited only once it is loaded.
 
-    before = cv2.getNumThreads()
+    limits = ExitStack()
+    limits.callback(cv2.setNumThreads, cv2.getNumThreads())
     cv2.setNumThreads(1)
-    try:
-        with threadpool_limits(1, "blas"):
-            yield
-    finally:
-        cv2.setNumThreads(before)
+    limits.enter_context(threadpool_limits(1, "blas"))
+    return limits
 
 
 class ReadAhead:

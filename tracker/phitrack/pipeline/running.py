@@ -19,7 +19,7 @@ from phitrack.io.sound import Sound
 from phitrack.io.video import VideoSource
 from phitrack.pipeline.checkpoint import Checkpoint
 from phitrack.pipeline.job import TrackJob
-from phitrack.pipeline.overlap import ReadAhead, without_thread_pools
+from phitrack.pipeline.overlap import ReadAhead, limit_thread_pools
 from phitrack.pipeline.record import versions
 from phitrack.pipeline.starts import read_starts
 from phitrack.pipeline.writer import RunWriter
@@ -75,7 +75,7 @@ def run_job(job: TrackJob, *, force: bool = False, resume: bool = False, progres
                     f"{job.out}: holds an unfinished run; add --resume to finish it, or --force to redo it"
                 )
         check_destination(job.out, layout.RESULTS, force, (job.source, job.init, job.model), layout.RECORD)
-        with open_source(job.source, job.fps) as source, without_thread_pools(), _disk_full_explained(job.out):
+        with open_source(job.source, job.fps) as source, limit_thread_pools(), _disk_full_explained(job.out):
             _stream(job, source, identity, checkpoint, progress or (lambda done, total: None))
     return Run(job.out)
 

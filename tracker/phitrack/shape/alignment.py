@@ -1,5 +1,6 @@
 """Bringing shapes into the model's frame by a similarity transform."""
 
+import cmath
 import math
 from dataclasses import dataclass
 from typing import Literal
@@ -46,8 +47,9 @@ class Moments:
     def pose(self, reference: "Moments", angle_deg: float, mirrored: bool) -> Pose:
         """The pose with this angle that gives the reference this centroid and size."""
         scale = self.scale / reference.scale
-        dx, dy = Pose(0, 0, scale, angle_deg, mirrored).to_image(np.array([reference.x, reference.y])).tolist()
-        return Pose(self.x - dx, self.y - dy, scale, angle_deg, mirrored)
+        centre = complex(-reference.x if mirrored else reference.x, reference.y)
+        offset = centre * cmath.rect(scale, -math.radians(angle_deg))
+        return Pose(self.x - offset.real, self.y - offset.imag, scale, angle_deg, mirrored)
 
     def turn(self, reference: "Moments", mirrored: bool = False) -> float:
         """The smaller of the two angles that bring the reference's long axis onto this one."""
@@ -95,21 +97,22 @@ def mean_shape(fields: np.ndarray) -> np.ndarray:
 
 def align(shapes: list[Outline], method: Alignment, mirror: bool) -> list[Pose]:
     """The pose of each shape in a common frame."""
-    moments = [Moments.of(shape) for shape in shapes]
     if method == "radius":
-        return [_by_radius(shape, m, moments[0]) for shape, m in zip(shapes, moments, strict=True)]
+        first = Moments.of(shapes[0])
+        return [_by_radius(shape, first) for shape in shapes]
     # A few shapes are enough to settle the reference, so the work stays linear in their number.
-    few = slice(None, None, math.ceil(len(shapes) / 24))
-    grid, fields = on_common_grid(shapes[few], [Pose(m.x, m.y, m.scale) for m in moments[few]])
+    few = shapes[:: math.ceil(len(shapes) / 24)]
+    grid, fields = on_common_grid(few, [Pose(m.x, m.y, m.scale) for m in map(Moments.of, few)])
     # Until the shapes are turned alike their mean is a blur, so the first reference is the one most like the others.
     typical = Outline(grid, fields[np.argmin([np.abs(fields - field).sum() for field in fields])])
-    grid, fields = on_common_grid(shapes[few], [find_pose(typical, shape, mirror) for shape in shapes[few]])
+    grid, fields = on_common_grid(few, [find_pose(typical, shape, mirror) for shape in few])
     mean = Outline(grid, mean_shape(fields))
     return [find_pose(mean, shape, mirror) for shape in shapes]
 
 
-def _by_radius(shape: Outline, moments: Moments, first: Moments) -> Pose:
+def _by_radius(shape: Outline, first: Moments) -> Pose:
     """By centroid, mean radius of the contour and rotation (Zhao et al., equations 28 to 30)."""
+    moments = Moments.of(shape)
     radius = np.linalg.norm(np.concatenate(shape.contours()) - (moments.x, moments.y), axis=1).mean()
     return Pose(moments.x, moments.y, float(radius) / (1.3 * RADIUS), moments.turn(first))
 
