@@ -6,7 +6,6 @@ import pytest
 from phitrack import InputError, Outline, Pose, ShapeModel, scenes
 from phitrack.metrics import jaccard
 from phitrack.sampling import EvenSample
-from phitrack.shape import Projector
 from phitrack.shape.pca import modes_for_share
 from phitrack.shape.registration import LIMIT, robust_weight, samples_of
 
@@ -102,9 +101,10 @@ def test_a_long_stream_is_sampled_evenly_in_bounded_memory():
 
 
 def test_a_turning_shape_is_projected_without_jumps(pears):
-    projector, angles = Projector(pears), range(0, 400, 8)
-    fits = [projector.project(Outline.from_mask(drawn(pear(), Pose(150, 130, 1, angle)))) for angle in angles]
-    assert np.diff([fit.pose.angle_deg for fit in fits]) == pytest.approx([8] * 49, abs=2)
+    poses = [None]
+    for angle in range(0, 400, 8):
+        poses.append(pears.project(drawn(pear(), Pose(150, 130, 1, angle)), near=poses[-1])[0])
+    assert np.diff([pose.angle_deg for pose in poses[1:]]) == pytest.approx([8] * 49, abs=2)
 
 
 def test_a_saved_model_comes_back_whole(pears, tmp_path):

@@ -10,11 +10,11 @@ class EvenSample(Generic[T]):
 
     def __init__(self, capacity: int) -> None:
         self.items: list[T] = []
-        self._capacity, self._seen, self._stride = capacity, 0, 1
+        self._capacity, self._seen, self.stride = capacity, 0, 1
 
     def add(self, item: T) -> None:
-        if self._seen % self._stride == 0:
+        if self._seen % self.stride == 0:
             self.items.append(item)
         self._seen += 1
         if len(self.items) > self._capacity:
-            self.items, self._stride = self.items[::2], self._stride * 2
+            self.items, self.stride = self.items[::2], self.stride * 2

@@ -8,7 +8,7 @@ import numpy as np
 from phitrack.annotation.regions import Region
 from phitrack.annotation.tracks import Status, Timeline
 from phitrack.pipeline.basis import CONFIDENT, MOSTLY_SEEN, SAMPLE_SIZE
-from phitrack.shape import Projector, ShapeModel
+from phitrack.shape import ShapeModel
 
 
 @dataclass(frozen=True)
@@ -38,10 +38,10 @@ def shape_series(
     timeline: Timeline, region: Callable[[int], Region], prior: ShapeModel | None, most: int | None
 ) -> ShapeSeries:
     model, count = prior or own_model(timeline, region), len(timeline.status)
-    values, projector = np.full((count, 5 + (len(model.modes) if model else 0)), np.nan), model and Projector(model)
+    values, pose = np.full((count, 5 + (len(model.modes) if model else 0)), np.nan), None
     for frame in _spread(timeline.area > 0, most or count):
-        if projector and not (outline := region(frame).outline()).is_empty:
-            pose, coefficients, _ = projector.project(outline)
+        if model and not (outline := region(frame).outline()).is_empty:
+            pose, coefficients = model.project(outline, near=pose)
             values[frame] = *pose.array, *coefficients
     x, y, scale, angle, mirrored = values[:, :5].T
     return ShapeSeries(model, x, y, scale, angle, mirrored, values[:, 5:])

@@ -16,11 +16,12 @@ from phitrack.cardiac.record import Measures
 from phitrack.cardiac.report import DISCLAIMER, write_report
 from phitrack.cardiac.starts import mask_name
 from phitrack.errors import InputError
+from phitrack.geometry import Pose
 from phitrack.io import write_labels
 from phitrack.io.destination import check_destination, prepare_destination, write_json
 from phitrack.io.tables import write_table
 from phitrack.io.video_writer import VideoWriter
-from phitrack.shape import Projector, ShapeModel
+from phitrack.shape import ShapeModel
 
 FORMAT_VERSION = 1
 SECOND_VIEW = "second_view"
@@ -91,12 +92,12 @@ def _write_table(analysis: Analysis, out: Path) -> None:
         model = ShapeModel.from_masks((result.outline for result in analysis.counted.values()), mirror=False)
     pixel = float(np.prod(study.spacing_mm)) if study.spacing_mm else None
     rows: list[list[object]] = []
-    projector = Projector(model)
+    pose: Pose | None = None
     for (level, phase), result in sorted(analysis.cavities.items()):
         times, wall = study.slices[level].times, analysis.epicardia.get((level, phase))
         shape: list[float | None] = [None] * (5 + len(model.modes))
         if not result.outline.is_empty:
-            pose, coefficients, _ = projector.project(result.outline)
+            pose, coefficients = model.project(result.outline, near=pose)
             shape = [pose.x, pose.y, pose.scale, pose.angle_deg, int(pose.mirrored), *coefficients.tolist()]
         cells = [
             *(level, phase, None if times is None else float(times[phase])),

@@ -5,17 +5,14 @@ import numpy as np
 from phitrack.kernels import kernel
 
 
-def fit_affine(sources: np.ndarray, where: np.ndarray, default: np.ndarray, width: float = 1.0) -> np.ndarray:
-    """The 2×3 map from each pixel `where` to its source; `default` if there are too few.
-
-    Pixels that miss it by much more than `width` do not count.
-    """
+def fit_affine(sources: np.ndarray, where: np.ndarray, default: np.ndarray) -> np.ndarray:
+    """The 2×3 map from each pixel `where` to its source, robustly; `default` if there are too few."""
     samples = _departures(sources, where, default, 5 if np.count_nonzero(where) > 1500 else 3)
     if len(samples) < 3:
         return default
     change = np.zeros((2, 3))
     change[:, 2] = np.sort(samples[:, 2:], axis=0)[len(samples) // 2]
-    _reweighted_fit(samples, change, width)
+    _reweighted_fit(samples, change)
     change[:, :2] += default[:, :2]
     return change
 
@@ -35,9 +32,9 @@ def _departures(sources: np.ndarray, where: np.ndarray, linear: np.ndarray, stri
 
 
 @kernel
-def _reweighted_fit(samples: np.ndarray, fit: np.ndarray, least_width: float) -> None:
+def _reweighted_fit(samples: np.ndarray, fit: np.ndarray) -> None:
     """Geman-McClure weights of shrinking width. A ridge keeps a thin region's fit close to a translation."""
-    for width in (4 * least_width, 2 * least_width, least_width, least_width):
+    for width in (4.0, 2.0, 1.0, 1.0):
         n = x = y = xx = xy = yy = u = v = xu = yu = xv = yv = 0.0
         for i in range(len(samples)):
             px, py, su, sv = samples[i, 0], samples[i, 1], samples[i, 2], samples[i, 3]

@@ -4,20 +4,28 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import NamedTuple
 
 import cv2
 
+from phitrack.geometry import Pose
 from phitrack.io.rows import Row
 from phitrack.pipeline.spool import Entry, read_spool
 from phitrack.sampling import EvenSample
-from phitrack.shape import Projector, ShapeModel
+from phitrack.shape import ShapeModel
 
 SAMPLE_SIZE = 160
 CONFIDENT = 0.5
 MOSTLY_SEEN = 0.2  # The largest hidden share of a shape that is learnt from.
 
 
-def learn_models(spool: Path, given: Mapping[int, ShapeModel]) -> dict[int, ShapeModel]:
+class Basis(NamedTuple):
+    model: ShapeModel
+    frames: Mapping[int, int] = {}
+    """The training shape that each frame is, where the model was learnt from the whole clip."""
+
+
+def find_bases(spool: Path, given: Mapping[int, ShapeModel]) -> dict[int, Basis]:
     """Each object's given model, or else one from an even sample of its keyframes and its confident frames."""
     sure: dict[int, EvenSample[Entry]] = defaultdict(lambda: EvenSample(SAMPLE_SIZE))
     doubtful: dict[int, EvenSample[Entry]] = defaultdict(lambda: EvenSample(SAMPLE_SIZE))
@@ -27,19 +35,28 @@ def learn_models(spool: Path, given: Mapping[int, ShapeModel]) -> dict[int, Shap
             usable = row.status == "keyframe" or (row.confidence >= CONFIDENT and row.hidden <= MOSTLY_SEEN)
             (sure if usable else doubtful)[row.label].add(entry)
 
-    def learn(sample: EvenSample[Entry]) -> ShapeModel:
-        return ShapeModel.from_masks((entry.outline for entry in sample.items), mirror=False)
+    def learn(sample: EvenSample[Entry]) -> Basis:
+        model = ShapeModel.from_masks((entry.outline for entry in sample.items), mirror=False)
+        # Among frames that are projected, the curves would jump a little at each one that is looked up.
+        frames = [entry.row.frame for entry in sample.items] if sample.stride == 1 else []
+        return Basis(model, {frame: index for index, frame in enumerate(frames)})
 
     samples = doubtful | sure
     with ThreadPoolExecutor(min(cv2.getNumberOfCPUs(), 4)) as workers:
-        return dict(given) | dict(zip(samples, workers.map(learn, samples.values()), strict=True))
+        learnt = dict(zip(samples, workers.map(learn, samples.values()), strict=True))
+    return learnt | {label: Basis(model) for label, model in given.items()}
 
 
-def final_rows(spool: Path, models: Mapping[int, ShapeModel]) -> Iterator[Row]:
-    projectors = {label: Projector(model) for label, model in models.items()}
+def final_rows(spool: Path, bases: Mapping[int, Basis]) -> Iterator[Row]:
+    # A model of the object's own shapes was learnt without mirroring them.
+    poses = {label: Pose() for label, basis in bases.items() if not basis.model.poses[:, 4].any()}
     for entry in read_spool(spool):
         row = entry.row
         if entry.packed:
-            pose, coefficients, _ = projectors[row.label].project(entry.outline)
-            row = row._replace(pose=pose, coefficients=coefficients)
+            model, frames = bases[row.label]
+            if (index := frames.get(row.frame)) is not None:
+                pose, coefficients = Pose.from_array(model.poses[index]), model.scores[index]
+            else:
+                pose, coefficients = model.project(entry.outline, near=poses.get(row.label))
+            poses[row.label], row = pose, row._replace(pose=pose, coefficients=coefficients)
         yield row

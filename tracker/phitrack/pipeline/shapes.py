@@ -8,7 +8,7 @@ from typing import TextIO
 from phitrack.io import run as layout
 from phitrack.io.plot import ShapePlot
 from phitrack.io.rows import as_line, header
-from phitrack.pipeline.basis import final_rows, learn_models
+from phitrack.pipeline.basis import final_rows, find_bases
 from phitrack.settings.outputs import OutputSettings
 from phitrack.shape import ShapeModel
 
@@ -16,13 +16,13 @@ from phitrack.shape import ShapeModel
 def write_shapes(out: Path, spool: Path, given: Mapping[int, ShapeModel], wanted: OutputSettings) -> None:
     if not (spool.stat().st_size and (wanted.models or wanted.table or wanted.plot)):
         return
-    models = learn_models(spool, given)
-    for label, model in models.items() if wanted.models else ():
+    bases = find_bases(spool, given)
+    for label, basis in bases.items() if wanted.models else ():
         (out / layout.MODELS).mkdir(exist_ok=True)
-        model.save(out / layout.MODELS / f"{label}.npz")
-    modes, plot = max((len(model.modes) for model in models.values()), default=0), ShapePlot()
+        basis.model.save(out / layout.MODELS / f"{label}.npz")
+    modes, plot = max((len(basis.model.modes) for basis in bases.values()), default=0), ShapePlot()
     with open_table(spool.parent if wanted.table else None, modes) as table:
-        for row in final_rows(spool, models) if wanted.table or wanted.plot else ():
+        for row in final_rows(spool, bases) if wanted.table or wanted.plot else ():
             table.write(as_line(row, modes))
             plot.add(row)
     if wanted.table:

@@ -14,7 +14,6 @@ from phitrack.settings import Settings
 from phitrack.terms.images import window_image
 
 _SIDES = (48, 96)  # the least and the most grid pixels along the box's mean side
-_STEP = 1.5  # image pixels to a grid pixel, between those limits
 MARGIN = 0.2
 _WHITENING = 0.3
 _TEXTURE = 0.22
@@ -30,12 +29,15 @@ def blur(values: np.ndarray, sigma: float) -> np.ndarray:
 
 
 class Patch:
-    def __init__(self, image: np.ndarray, box: Box, settings: Settings, following: np.ndarray | None = None) -> None:
+    def __init__(
+        self, image: np.ndarray, box: Box, settings: Settings, following: np.ndarray | None = None, step: float = 1
+    ) -> None:
+        """`step` is the image pixels to a grid pixel, as far as the limits on the grid's size allow."""
         x, y, width, height = box
         options, denoise = settings.segment, settings.window.denoise
         self._attached = options.attached
         side = math.sqrt(width * height)
-        self.side = min(max(side / _STEP, _SIDES[0]), _SIDES[1])
+        self.side = min(max(side / step, _SIDES[0]), _SIDES[1])
         self.window = Window.around(box, MARGIN, math.inf, image.shape, finest=side / self.side)
         left, top = self.window.to_grid(np.array([x, y]) - 0.5).tolist()
         self.box = (left, top, width / self.window.step, height / self.window.step)
@@ -111,7 +113,7 @@ class Patch:
             return self.colour[..., :0]
         flow = fine.resample(dense_flow(before, after, detail=0, smoothing=5), self.window) / 2
         ends = destinations(flow)
-        camera = fit_affine(ends, self.background, np.eye(2, 3), width=0.25)
+        camera = fit_affine(ends, self.background, np.eye(2, 3))
         own = ends - cv2.transform(destinations(np.zeros_like(flow)), camera)
         speed = np.linalg.norm(own, axis=2)
         clear = np.percentile(speed[self.boxed], 80) + 2 * np.median(speed[self.background]) + 0.06

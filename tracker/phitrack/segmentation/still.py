@@ -22,6 +22,7 @@ from phitrack.terms import Evidence, Term, View, combined, terms_for
 from phitrack.terms.images import window_image
 
 SMALLEST_BOX = 3
+_STEP_WITH_MODEL = 1.5  # The shapes supply the detail that a coarser search misses, and it is quicker.
 
 
 class Stage(NamedTuple):
@@ -69,7 +70,7 @@ def segment(
     if following is not None and (following := eight_bit(following, levels)).shape[:2] != image.shape[:2]:
         raise InputError("the following frame is not the size of the image")
     box = _within(box, image.shape)
-    patch = Patch(image, box, settings, following)
+    patch = Patch(image, box, settings, following, _STEP_WITH_MODEL if model else 1)
     window = Window.around(box, MARGIN, settings.segment.size**2, image.shape, min(patch.window.step, 1))
     view = View(image, window, window_image(image, window, settings.window.denoise), _box_level(box, window))
     begin = _from_search if settings.segment.start == "search" else _from_box

@@ -2,7 +2,7 @@
 
 import cmath
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import cv2
@@ -56,7 +56,7 @@ class Moments:
         return (self.axis_deg + reference.axis_deg * (1 if mirrored else -1) + 90) % 180 - 90
 
 
-def find_pose(mean: Outline, shape: Outline, mirror: bool = True) -> Pose:
+def find_pose(mean: Outline, shape: Outline, mirror: bool = True, near: Pose | None = None) -> Pose:
     """Start from moments, and refine by registering the distance functions."""
     moments, reference = Moments.of(shape), Moments.of(mean)
     samples = samples_of(shape.window, shape.phi, moments.scale / reference.scale)
@@ -66,14 +66,16 @@ def find_pose(mean: Outline, shape: Outline, mirror: bool = True) -> Pose:
     def refine(points: np.ndarray, pose: Pose, steps: int) -> Fit:
         return register(mean.phi[..., None], mean.window, points, pose, np.zeros(0), steps=steps, inertia=30.0)
 
-    starts = []
-    for mirrored in (False, True)[: 1 + mirror]:
+    starts = [(near.angle_deg, near.mirrored, 0.0), (0.0, near.mirrored, 0.3)] if near else []
+    for mirrored in () if near else (False, True)[: 1 + mirror]:
         turn = moments.turn(reference, mirrored)
         angles = (0.0, turn, turn - math.copysign(180, turn))
         starts += [(angle, mirrored, rank + mirrored / 2) for rank, angle in enumerate(angles)]
     fits = [(refine(few, moments.pose(reference, angle, mirrored), 4), rank) for angle, mirrored, rank in starts]
     best, _ = min(fits, key=lambda ranked: (ranked[0].error + 0.1) * _HANDICAP ** ranked[1])
-    return refine(samples, best.pose, 6).pose
+    pose = refine(samples, best.pose, 6).pose
+    turns = round((near.angle_deg - pose.angle_deg) / 360) if near else 0
+    return replace(pose, angle_deg=pose.angle_deg + 360 * turns)
 
 
 def in_model_frame(shape: Outline, pose: Pose, grid: Window) -> np.ndarray:

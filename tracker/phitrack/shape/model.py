@@ -116,13 +116,16 @@ class ShapeModel:
         """The boolean mask of the shape with these coefficients and this pose, in an image of this shape."""
         return self.outline(coefficients, pose).mask(shape)
 
-    def project(self, region: np.ndarray | Outline) -> tuple[Pose, np.ndarray]:
-        """The pose and coefficients of the instance nearest to a mask or an outline. `Projector` does a series."""
+    def project(self, region: np.ndarray | Outline, near: Pose | None = None) -> tuple[Pose, np.ndarray]:
+        """The pose and coefficients of the instance nearest to a mask or an outline.
+
+        `near` is the pose in a neighbouring frame. It saves the search, and keeps the angle and mirroring continuous.
+        """
         outline = Outline.of(region)
         if outline.is_empty:
             raise InputError("an empty mask has no shape to project")
         shape = compact(outline)
-        pose = find_pose(Outline(self.grid, self.mean), shape)
+        pose = find_pose(Outline(self.grid, self.mean), shape, near=near)
         samples = samples_of(shape.window, shape.phi, pose.scale)
         return self.refit(samples, pose, np.zeros(len(self.modes)), steps=6)[:2]
 

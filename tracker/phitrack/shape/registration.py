@@ -119,10 +119,10 @@ def _gauss_newton(
     units = np.ones(count)
     units[0] = units[1] = math.exp(-state[2])
     units[2] = units[3] = RADIUS
-    rows = np.empty((len(samples), count + 1))
+    rows = np.empty((len(samples), count + 1), np.float32)
     for _ in range(steps):
         error = _linearise(basis, frame, samples, state, knee, cutoff, rows)
-        normal = rows.T @ rows
+        normal = (rows.T @ rows).astype(np.float64)
         for j in range(count):
             hold, shrink = inertia * (error * units[j]) ** 2, 1.0 * (j >= 4)
             normal[j, j] += hold + shrink + 0.5 * units[j] ** 2
@@ -168,30 +168,30 @@ def _linearise(
     (height, width, depth), (origin_x, origin_y, flip) = basis.shape, frame
     scale, cos, sin = math.exp(state[2]), math.cos(state[3]), math.sin(state[3])
     squares, total = 0.0, 1e-9
+    coefficients = state[3:].astype(np.float32)
+    coefficients[0] = 1  # The mean's.
     for n in range(len(samples)):
         dx, dy = (samples[n, 0] - state[0]) / scale, (samples[n, 1] - state[1]) / scale
         u, v = flip * (cos * dx - sin * dy), sin * dx + cos * dy
         x, y = min(max(u + origin_x, 0.0), width - 1.001), min(max(v + origin_y, 0.0), height - 1.001)
         column, row = int(x), int(y)
-        fx, fy = x - column, y - row
-        value = du = dv = 0.0
-        for j in range(depth):
+        fx, fy = np.float32(x - column), np.float32(y - row)
+        value = du = dv = np.float32(0)
+        for j in range(np.uint64(depth)):  # Unsigned and in single precision, so that it is vectorised.
             a, b = basis[row, column, j], basis[row, column + 1, j]
             c, d = basis[row + 1, column, j], basis[row + 1, column + 1, j]
             top, bottom = a + fx * (b - a), c + fx * (d - c)
-            mode = top + fy * (bottom - top)
-            coefficient = state[3 + j] if j else 1.0
-            rows[n, 3 + j] = mode
-            value += coefficient * mode
-            du += coefficient * (b - a + fy * (d - c - b + a))
-            dv += coefficient * (bottom - top)
+            rows[n, j + np.uint64(3)] = mode = top + fy * (bottom - top)
+            value += coefficients[j] * mode
+            du += coefficients[j] * (b - a + fy * (d - c - b + a))
+            dv += coefficients[j] * (bottom - top)
         # Beyond the model's grid the distance goes on falling.
-        value -= math.sqrt((u + origin_x - x) ** 2 + (v + origin_y - y) ** 2)
+        level = value - math.sqrt((u + origin_x - x) ** 2 + (v + origin_y - y) ** 2)
         gx, gy = flip * cos * du + sin * dv, cos * dv - flip * sin * du
-        residual, weight = samples[n, 2] / scale - value, samples[n, 3]
+        residual, weight = samples[n, 2] / scale - level, samples[n, 3]
         rows[n, 0], rows[n, 1] = -gx / scale, -gy / scale
-        rows[n, 2], rows[n, 3], rows[n, 3 + depth] = value - du * u - dv * v, gy * dx - gx * dy, residual
-        root = math.sqrt(weight * robust_weight(residual, knee, cutoff))
+        rows[n, 2], rows[n, 3], rows[n, 3 + depth] = level - du * u - dv * v, gy * dx - gx * dy, residual
+        root = np.float32(math.sqrt(weight * robust_weight(residual, knee, cutoff)))
         for j in range(4 + depth):
             rows[n, j] *= root
         squares, total = squares + weight * residual**2, total + weight

@@ -12,6 +12,8 @@ _KEEP_AREA, _STEADY_AREA, _RUNAWAY = 0.04, 0.5, 3.5
 _KEEP, _GRADUAL, _BEYOND_DOUBT, _STANDS_OUT = 0.7, 0.7, 0.9, 0.2
 _FADED, _BLENDS_IN = 0.86, 0.28
 """Likenesses."""
+_STRIKING = 0.3
+"""In the same scene, what stands out strongly need be less like the object, by this share of its further contrast."""
 _AT_REST = 0.5
 """Grid pixels a frame."""
 _SCENES, _CUT = (0.6, 0.72), 0.08
@@ -48,6 +50,7 @@ def is_object(track: Track, area: float, likeness: Likeness) -> bool:
     if track.missed:
         scene = likeness.of_scene - _CUT * track.cut
         alike, apart, large = (np.interp(scene, _SCENES, each) for each in (_FIND, _FIND_STANDS_OUT, _FIND_AREA))
+        alike -= _STRIKING * max(contrast - 0.4, 0) * (scene > _SCENES[1])
         return bool(likeness.to_object > alike and contrast > apart and large < share < _RUNAWAY)
     if share > _RUNAWAY:  # An object that is coming into view, or a leak.
         return likeness.to_object > _KEEP and contrast > _STANDS_OUT
