@@ -20,12 +20,12 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 from scipy.stats import spearmanr
-from threadpoolctl import threadpool_limits
 
 from footage import data_parser, find_clips, read_clip
 from peers import csrt_ms
 from phitrack.errors import InputError
 from phitrack.metrics import boundary_f, jaccard
+from phitrack.pipeline.overlap import limit_thread_pools
 from phitrack.settings import Settings, load_settings
 from phitrack.tracking import Tracker, warm_up
 from tables import print_table
@@ -150,8 +150,7 @@ def main() -> None:
 
     if hasattr(os, "sched_setaffinity"):
         os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
-    cv2.setNumThreads(1)
-    threadpool_limits(1)
+    limit_thread_pools()
     warm_up()
     methods = chosen_methods(args)
     scores: dict[str, list[Score]] = {name: [] for name in methods}

@@ -8,9 +8,7 @@ Times are of CPU on one core. CSRT needs uv.
 from collections.abc import Iterator
 from functools import partial
 
-import cv2
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 import strokes
 from peers import csrt_ms
@@ -20,6 +18,7 @@ from phitrack.annotation.assist import refit
 from phitrack.cardiac import track_slice
 from phitrack.io import ArraySource
 from phitrack.io.medical import Loop, Study
+from phitrack.pipeline.overlap import limit_thread_pools
 from phitrack.scenes.heart import Heart
 from phitrack.tracking import warm_up
 from phitrack.tracking.keyframes import ClipTracker
@@ -64,8 +63,7 @@ def slices(heart: Heart) -> Iterator[Race]:
 
 if __name__ == "__main__":
     warm_up()
-    cv2.setNumThreads(1)
-    threadpool_limits(1)
+    limit_thread_pools()
     runners = ShapeModel.from_masks(scenes.runner_masks())
     races = [race for name, shape in SIZES.items() for race in pictures(name, scenes.runner(16, shape), runners)]
     races += [*models(), *slices(Heart()), *slices(Heart(phases=40, size=384, pixel_mm=0.6))]

@@ -12,14 +12,13 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-import cv2
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from experiments.subjects import DAMAGE, Family, davis_first_frames, generated, photographed
 from peers import scripts
 from phitrack import ShapeModel, scenes, segment
 from phitrack.metrics import jaccard, misclassification
+from phitrack.pipeline.overlap import limit_thread_pools
 from tables import print_table
 
 
@@ -70,8 +69,7 @@ def main() -> None:
     parser.add_argument("--data", type=Path)
     parser.add_argument("--config", default="default")
     options = parser.parse_args()
-    cv2.setNumThreads(1)
-    threadpool_limits(1)
+    limit_thread_pools()
     warm = generated("face", 1)
     ours(warm.stills[0], model=ShapeModel.from_masks(warm.training), config=options.config)
     against_grabcut(

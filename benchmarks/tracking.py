@@ -11,12 +11,12 @@ from collections.abc import Callable, Iterator
 import cv2
 import numpy as np
 from skimage.segmentation import inverse_gaussian_gradient, morphological_geodesic_active_contour
-from threadpoolctl import threadpool_limits
 
 from davis import chan_vese, grabcut, warm_started
 from peers import csrt_ms
 from phitrack import MultiTracker, ShapeModel, Tracker, load_settings, scenes
 from phitrack.metrics import jaccard
+from phitrack.pipeline.overlap import limit_thread_pools
 from phitrack.tracking import warm_up
 from tables import Race, cpu_ms, print_races, print_table
 
@@ -97,8 +97,7 @@ def crowd(players: int) -> tuple[Race, tuple[object, ...]]:
 
 if __name__ == "__main__":
     warm_up()
-    cv2.setNumThreads(1)
-    threadpool_limits(1)
+    limit_thread_pools()
     crowds = [crowd(players) for players in (5, 22)]
     print_races([*one_object(), *terms(), *(race for race, _ in crowds)])
     print_table(("Players", "J", "Kept for 150 frames", "Frames/s by the clock"), [row for _, row in crowds])
