@@ -60,7 +60,9 @@ def models() -> Iterator[Race]:
             write_labels(f"{folder}/{number}.png", mask)
         peer = "SciPy and numpy, without registration", *SCRIPTS, "model", folder
         yield race("model build", f"{count:,} masks", f"{folder} --out model.npz", *peer)
-    yield race("model show", "that model", "model.npz", "matplotlib, the modes alone", *SCRIPTS, "show", "model.npz")
+    yield race(
+        "model show", "the larger model", "model.npz", "matplotlib, the modes alone", *SCRIPTS, "show", "model.npz"
+    )
 
 
 def studies() -> Iterator[Race]:

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from phitrack.annotation.assist import refit
+from phitrack.annotation.tools import polygon_mask
 from phitrack.metrics import jaccard
 
 Y, X = np.indices((120, 160))
@@ -36,3 +37,10 @@ def test_a_stroke_holds_even_against_the_picture_and_can_start_an_outline(image)
     stroke = line(60, 50, 70)
     assert not refit(image, OBJECT, stroke, inside=False)[stroke].any()
     assert jaccard(refit(image, np.zeros_like(BODY), line(60, 35, 125), inside=True), OBJECT) > 0.9
+
+
+def test_a_polygon_takes_exactly_the_pixels_whose_centres_it_holds():
+    sliver = np.array([(-3.5, 1.9), (1500.2, 1.9), (1500.2, 3.1), (-3.5, 3.1)])
+    expected = np.zeros((6, 2000), bool)
+    expected[2:4, :1501] = True
+    assert np.array_equal(polygon_mask(sliver, expected.shape), expected)

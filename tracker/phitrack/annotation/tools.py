@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from phitrack.geometry import Outline
+from phitrack.io.exchange import polygons
 
 FRACTION_BITS = 4  # OpenCV draws to a sixteenth of a pixel
 
@@ -18,4 +18,4 @@ def stroke_mask(points: np.ndarray, radius: float, shape: tuple[int, ...]) -> np
 
 def polygon_mask(corners: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     """The pixels whose centres are inside the polygon."""
-    return Outline.from_polygon(corners).mask(shape)
+    return polygons.fill(np.add(corners, 0.5), (shape[0], shape[1])).on(shape)

@@ -9,7 +9,7 @@ import numpy as np
 
 from phitrack.io import Source
 
-BUDGET_BYTES = 128 << 20
+BUDGET_BYTES = 192 << 20
 MOST_FRAMES = 240
 
 
