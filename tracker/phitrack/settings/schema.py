@@ -5,6 +5,7 @@ from typing import Any
 from phitrack.settings.features import FeatureSettings
 from phitrack.settings.heart import HeartSettings
 from phitrack.settings.keyframes import KeyframeSettings
+from phitrack.settings.network import NetworkSettings
 from phitrack.settings.outputs import OutputSettings
 from phitrack.settings.papers import ChanVeseSettings, EdgeSettings, SegmentSettings, TextureSettings
 from phitrack.settings.section import Section
@@ -31,6 +32,7 @@ class Settings(Section):
     loss: LossSettings = LossSettings()
     keyframes: KeyframeSettings = KeyframeSettings()
     features: FeatureSettings = FeatureSettings()
+    network: NetworkSettings = NetworkSettings()
     heart: HeartSettings = HeartSettings()
     outputs: OutputSettings = OutputSettings()
 

@@ -1,0 +1,57 @@
+"""Writes an ONNX graph from numpy weights, so that no deep-learning framework is needed to export one."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+from onnx import helper, numpy_helper
+
+RUNTIME_DOMAIN = "com.microsoft"  # ONNX Runtime's own fused operators
+
+
+class Graph:
+    """A graph under construction. A tensor is known by its name; any other argument becomes a constant."""
+
+    def __init__(self) -> None:
+        operators = [helper.make_opsetid("", 20), helper.make_opsetid(RUNTIME_DOMAIN, 1)]
+        self._model = helper.make_model(helper.make_graph([], "network", [], []), opset_imports=operators, ir_version=9)
+        self._graph = self._model.graph
+
+    def input(self, name: str, shape: Sequence[int | str], dtype: DTypeLike = np.float32) -> str:
+        """An axis that is given by name may have any length."""
+        kind = helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
+        self._graph.input.append(helper.make_tensor_value_info(name, kind, shape))
+        return name
+
+    def constant(self, value: ArrayLike) -> str:
+        array = np.asarray(value)
+        name = f"constant_{len(self._graph.initializer)}"
+        self._graph.initializer.append(
+            numpy_helper.from_array(array.astype(np.float32) if array.dtype.kind == "f" else array, name)
+        )
+        return name
+
+    def add(self, operator: str, *inputs: ArrayLike, **attributes: Any) -> str:
+        return self.add_with_outputs(1, operator, *inputs, **attributes)[0]
+
+    def add_with_outputs(self, count: int, operator: str, *inputs: ArrayLike, **attributes: Any) -> list[str]:
+        names = [each if isinstance(each, str) else self.constant(each) for each in inputs]
+        name = f"{operator}_{len(self._graph.node)}"
+        outputs = [f"{name}_{index}" for index in range(count)]
+        self._graph.node.append(helper.make_node(operator, names, outputs, name, **attributes))
+        return outputs
+
+    def serialise(self, outputs: Sequence[str]) -> bytes:
+        self._graph.output.extend(helper.make_empty_tensor_value_info(name) for name in outputs)
+        return self._model.SerializeToString()
+
+
+def quantise(weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Integer weights, and a scale for each output channel (the first axis).
+
+    Seven bits, not eight: processors without VNNI sum pairs of products in 16 bits, which eight would overflow.
+    """
+    peaks = np.abs(weights).max(axis=tuple(range(1, weights.ndim)), keepdims=True)
+    scales = np.maximum(peaks, 1e-6) / 63
+    return np.rint(weights / scales).astype(np.int8), scales.ravel()
