@@ -1,13 +1,17 @@
 """What an earlier release stored must open, whole. The folders beside this file were written by those releases."""
 
+import json
 import shutil
 from pathlib import Path
 
 import pytest
 
-from phitrack import Pose, ShapeModel
+from phitrack import InputError, Pose, ShapeModel, load_settings
 from phitrack.annotation import Project, Status
 from phitrack.io.run import Run
+from phitrack.migration import Format
+from phitrack.settings import stored
+from phitrack.settings.stored import Converted, Formerly, Removed, Renamed
 
 
 @pytest.fixture
@@ -35,3 +39,64 @@ def test_a_project_keeps_its_outlines_settings_and_history(version1):
         assert project.timeline(1).status.tolist() == [Status.KEYFRAME, Status.TRACKED, Status.TRACKED, Status.ABSENT]
         assert not project.timeline(1).stale.any()
         assert project.undo().label == "Mark absent"
+
+
+@pytest.fixture
+def next_release(monkeypatch):
+    """Stands for a release that has renamed, converted and removed settings, and changed a default."""
+    changes = [
+        Removed("edges"),
+        Renamed("solver.length", "solver.stiffness"),
+        Removed("solver.step"),
+        Renamed("solver.stiffness", "solver.step"),
+        Converted("solver.step", lambda length: 10 * length),
+        Removed("window.size"),
+        Formerly("window.size", 111, "webcam"),
+        Formerly("window.size", 99),
+    ]
+    monkeypatch.setattr(stored, "CHANGES", [*stored.CHANGES, *changes])
+
+
+def test_a_run_follows_changes_of_the_settings(version1, next_release):
+    settings = Run(version1 / "run").settings
+    assert (settings["solver"]["step"], settings["window"]["size"], "edges" in settings) == (15, 99, False)
+    with Project.create(version1 / "new.phitrack", version1 / "run") as project:
+        assert (project.settings.solver.step, project.settings.window.size) == (15, 99)
+        assert not project.timeline(1).stale.any()
+
+
+def test_a_project_follows_changes_of_the_settings_with_nothing_stale(version1, next_release):
+    with Project.open(version1 / "clip.phitrack") as project:
+        assert (project.settings.solver.step, project.settings.window.size) == (20, 99)
+        project.configure(project.preset)
+        assert project.next_undo == "Mark absent"
+        project.configure("soccer")
+        assert (project.settings.solver.step, project.settings.window.size) == (20, load_settings("soccer").window.size)
+        assert project.timeline(1).stale.any()
+    with Project.open(version1 / "clip.phitrack") as project:
+        project.undo()
+        assert (project.settings.solver.step, project.settings.window.size) == (20, 99)
+        assert not project.timeline(1).stale.any()
+
+
+def test_an_old_name_can_still_be_typed(tmp_path, next_release):
+    (tmp_path / "mine.toml").write_text("[solver]\nStiffness = 7")
+    assert load_settings(tmp_path / "mine.toml") == load_settings("default", ["solver.stiffness=7"])
+    assert load_settings(tmp_path / "mine.toml").solver.step == 7
+    with pytest.raises(InputError, match=r"edges\.gone no longer exists"):
+        load_settings("default", ["edges.gone=1"])
+
+
+def test_steps_are_chained_from_the_files_own_version():
+    notes = Format("note", [lambda text: text + " two", lambda text: text + " three"])
+    assert [notes.upgrade("", version, "a.txt") for version in (1, 2, 3)] == [" two three", " three", ""]
+    with pytest.raises(InputError, match=r"a\.txt: a note of format 4, which needs a newer phitrack"):
+        notes.upgrade("", 4, "a.txt")
+
+
+@pytest.mark.parametrize("key", ["format_version", "settings_version"])
+def test_a_newer_run_is_refused(version1, key):
+    path = version1 / "run/run.json"
+    path.write_text(json.dumps(json.loads(path.read_text()) | {key: 9999}))
+    with pytest.raises(InputError, match=r"run\.json: .* a newer phitrack"):
+        Run(path)

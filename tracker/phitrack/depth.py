@@ -1,4 +1,4 @@
-"""Images of more than 8 bits, brought to 8 through a window."""
+"""Arrays of any type, brought to the depth that the tracker works at: 8 bits for a frame, and one for a mask."""
 
 from collections.abc import Iterable
 
@@ -9,18 +9,49 @@ from phitrack.errors import InputError
 
 
 def eight_bit(frame: np.ndarray, memory: dict[str, np.ndarray] | None = None) -> np.ndarray:
-    """The frame as uint8 RGB or grey. Deeper frames all take the intensity window of the first, kept in `memory`."""
+    """The frame as uint8 RGB or grey. `memory` keeps the first frame's type and intensity window for the others."""
     frame = np.asarray(frame)
     if frame.ndim == 3 and frame.shape[2] in (1, 4):
         frame = frame[..., 0] if frame.shape[2] == 1 else frame[..., :3]
     if frame.ndim not in (2, 3) or frame.shape[2:] not in ((), (3,)) or min(frame.shape[:2]) < 2:
         raise InputError(f"a frame of shape {frame.shape}: expected (rows, columns) or (rows, columns, 3)")
+    memory, kind = {} if memory is None else memory, type_of(frame)
+    if kind != (first := str(memory.setdefault("frame_type", np.array(kind)))):
+        raise InputError(f"a frame is {kind}, but the first was {first}; give every frame of a clip the same type")
     if frame.dtype == np.uint8:
         return np.ascontiguousarray(frame)
-    memory = {} if memory is None else memory
     if "levels" not in memory:
         memory["levels"] = np.array(intensity_window([frame]))
     return to_uint8(frame, tuple(memory["levels"].tolist()))
+
+
+def type_of(image: np.ndarray) -> str:
+    """Images of one type have their values on one scale."""
+    return "floating point" if image.dtype.kind == "f" else image.dtype.name
+
+
+def binary(mask: np.ndarray) -> np.ndarray:
+    """The object's pixels: where labels are not 0, logits are positive, and probabilities or greys are past half."""
+    mask = np.asarray(mask)
+    if mask.dtype == bool or not mask.size:
+        return mask.astype(bool, copy=False)
+    values = np.nan_to_num(mask.astype(np.float32), copy=False)
+    low, high = float(values.min()), float(values.max())
+    # Resampling leaves a few negative values round a mask whose background is still 0.
+    if high <= 0 or (low < -1e-3 and np.count_nonzero(values < 0) > np.count_nonzero(values == 0)):
+        return values > 0
+    if low == 0 and np.array_equal(marked := values > 0, values == high):
+        return marked
+    if high > 1.5 and (0 < low < high or (high >= 64 and is_soft(values))):
+        return values > (low + high) / 2
+    return values >= 0.5
+
+
+def is_soft(pixels: np.ndarray) -> bool:
+    """Whether edges are blended. With hard edges, a pixel lies between its neighbours only where three regions meet."""
+    neighbours = np.ones((3, 3), np.uint8)
+    low, high = cv2.erode(pixels, neighbours), cv2.dilate(pixels, neighbours)
+    return bool(np.count_nonzero((low < pixels) & (pixels < high)) > 0.05 * np.count_nonzero(low < high))
 
 
 def intensity_window(images: Iterable[np.ndarray]) -> tuple[float, float]:

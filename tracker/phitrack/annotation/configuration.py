@@ -2,13 +2,41 @@
 
 import json
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from phitrack.errors import InputError
 from phitrack.settings import Config, Settings, load_settings, presets
+from phitrack.settings.stored import current_name, settings_version, upgraded
 
 Overrides = Mapping[str, Any] | Iterable[str]
 """Values by dotted key, or `key=value` texts as on the command line."""
+
+
+class Configuration(NamedTuple):
+    preset: str
+    overrides: dict[str, Any]
+    inherited: frozenset[str] = frozenset()
+    """The overrides that nobody chose: they keep the preset as it was in the release that stored it."""
+
+    @classmethod
+    def read(cls, fact: bytes, path: object) -> "Configuration":
+        """The fact itself is never migrated, so the results tracked with it stay up to date, also after an undo."""
+        stored = json.loads(fact)
+        preset, chosen = stored["preset"], stored["overrides"]
+        values = upgraded(chosen, stored.get("version", 0), path, preset)
+        inherited = frozenset(values.keys() - map(current_name, chosen))
+        usual = load_settings(preset).flat() if inherited else {}
+        overrides = {key: value for key, value in values.items() if key not in inherited or value != usual[key]}
+        return cls(preset, overrides, inherited)
+
+    def fact(self) -> bytes:
+        stored = {"preset": self.preset, "overrides": self.overrides, "version": settings_version()}
+        return json.dumps(stored, sort_keys=True).encode()
+
+    def carried_to(self, config: Config) -> dict[str, Any]:
+        """The overrides that still apply with this preset."""
+        dropped = () if config == self.preset else self.inherited
+        return {key: value for key, value in self.overrides.items() if key not in dropped}
 
 
 def resolved(preset: str, overrides: Mapping[str, Any]) -> Settings:
@@ -17,7 +45,7 @@ def resolved(preset: str, overrides: Mapping[str, Any]) -> Settings:
     return changed(load_settings(preset), overrides)
 
 
-def described(config: Config, overrides: Overrides) -> bytes:
+def described(config: Config, overrides: Overrides) -> Configuration:
     """What is stored. A file's values are copied in, so that the project does not depend on the file."""
     base = load_settings(config)
     settings = changed(base, overrides) if isinstance(overrides, Mapping) else load_settings(base, overrides)
@@ -27,8 +55,7 @@ def described(config: Config, overrides: Overrides) -> bytes:
         if named in presets()
         else min(presets(), key=lambda name: (len(_differences(base, name)), name != "default"))
     )
-    differing = _differences(settings, preset)
-    return json.dumps({"preset": preset, "overrides": differing}, sort_keys=True).encode()
+    return Configuration(preset, _differences(settings, preset))
 
 
 def changed(settings: Settings, overrides: Mapping[str, Any]) -> Settings:

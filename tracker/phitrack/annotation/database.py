@@ -8,12 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from phitrack.errors import InputError
+from phitrack.migration import Format
 
 APPLICATION_ID = int.from_bytes(b"PhiT")
-FORMAT_VERSION = 1
+FORMAT = Format["Database"]("project")
 _SCHEMA = f"""
 PRAGMA application_id = {APPLICATION_ID};
-PRAGMA user_version = {FORMAT_VERSION};
+PRAGMA user_version = {FORMAT.version};
 CREATE TABLE source (record TEXT NOT NULL);
 CREATE TABLE facts (kind TEXT, object INT, frame INT, digest INT, value BLOB, PRIMARY KEY (kind, object, frame));
 CREATE TABLE steps (step INTEGER PRIMARY KEY, label TEXT, object INT, frame INT, undone INT);
@@ -57,8 +58,10 @@ class Database:
                 self._connection.executescript(f"BEGIN; {_SCHEMA} COMMIT;")
         if self.value("PRAGMA application_id") != APPLICATION_ID:
             raise InputError(f"{self.path}: not a phitrack project")
-        if (version := self.value("PRAGMA user_version")) != FORMAT_VERSION:
-            raise InputError(f"{self.path}: a project of format {version}, which needs a newer phitrack")
+        if (version := self.value("PRAGMA user_version")) != FORMAT.version:
+            with self.transaction():
+                FORMAT.upgrade(self, version, self.path)
+                self.run(f"PRAGMA user_version = {FORMAT.version}")
         self.run("BEGIN EXCLUSIVE")
         self.run("COMMIT")
 

@@ -13,10 +13,12 @@ from typing import Any, TypeVar
 import numpy as np
 
 from phitrack.annotation import configuration
+from phitrack.annotation.configuration import Configuration
 from phitrack.annotation.database import Database
 from phitrack.annotation.facts import Edit, Facts
 from phitrack.annotation.regions import Region
 from phitrack.annotation.results import Results
+from phitrack.depth import binary
 from phitrack.errors import InputError
 from phitrack.io.exchange import Patch, TrackedObject
 from phitrack.io.exchange.records import plain_object
@@ -136,11 +138,11 @@ class Document:
 
     @property
     def preset(self) -> str:
-        return self._configuration["preset"]
+        return self._configuration.preset
 
     @property
     def overrides(self) -> dict[str, Any]:
-        return self._configuration["overrides"]
+        return dict(self._configuration.overrides)
 
     @property
     def settings(self) -> Settings:
@@ -149,10 +151,10 @@ class Document:
     def configure(self, preset: Config | None = None, overrides: configuration.Overrides | None = None) -> None:
         """`overrides` replace the earlier ones; without them, those are kept."""
         with self.edit("Change settings"):
-            described = configuration.described(
-                preset or self.preset, self.overrides if overrides is None else overrides
-            )
-            self._facts.put("settings", 0, 0, described)
+            config, earlier = preset or self.preset, self._configuration
+            new = configuration.described(config, earlier.carried_to(config) if overrides is None else overrides)
+            if (new.preset, new.overrides) != (earlier.preset, earlier.overrides) or not self._facts.get("settings"):
+                self._facts.put("settings", 0, 0, new.fact())
 
     @property
     def prior(self) -> ShapeModel | None:
@@ -175,8 +177,9 @@ class Document:
             self._facts.put("prior", 0, 0, content.getvalue() or None)
 
     @property
-    def _configuration(self) -> dict[str, Any]:
-        return json.loads(self._facts.get("settings") or b'{"preset": "default", "overrides": {}}')
+    def _configuration(self) -> Configuration:
+        fact = self._facts.get("settings") or Configuration("default", {}).fact()
+        return self._current("configuration", lambda: Configuration.read(fact, self._database.path))
 
     def _marked_absent(self, id: int) -> np.ndarray:
         marked = np.zeros(self.count, bool)
@@ -208,7 +211,7 @@ class Document:
     def _of_frame_size(self, mask: np.ndarray) -> np.ndarray:
         if np.shape(mask) != self.shape:
             raise InputError(f"the mask has the shape {np.shape(mask)}, but the frames have {self.shape}")
-        return np.asarray(mask, bool)
+        return binary(mask)
 
     def _put_object(self, base: TrackedObject, name: str | None, category: str | None, colour: str | None) -> None:
         if colour and not re.fullmatch(r"#[0-9a-fA-F]{6}", colour):

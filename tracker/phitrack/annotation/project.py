@@ -132,9 +132,10 @@ class Project(Propagation):
     def refit(self, id: int, frame: int, inside: np.ndarray | None = None, outside: np.ndarray | None = None) -> None:
         """Fit the contour again round strokes, given as masks, and make that a keyframe. Elsewhere it stays put."""
         image, mask = self.source[self._frame(frame)].image, self.mask(id, frame)
+        inside, outside = (None if stroke is None else self._of_frame_size(stroke) for stroke in (inside, outside))
         for stroke, side in ((inside, True), (outside, False)):
             if stroke is not None:
-                mask = assist.refit(image, mask, self._of_frame_size(stroke), side)
+                mask = assist.refit(image, mask, stroke, side)
         with self.edit("Stroke"):
             self.set_keyframe(id, frame, mask if inside is None or outside is None else mask | (inside > outside))
 

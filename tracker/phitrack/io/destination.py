@@ -1,13 +1,102 @@
 """Writing results without losing anything: not earlier results, not inputs, not half a file."""
 
 import json
+import os
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from phitrack.errors import InputError
+
+
+@dataclass(frozen=True)
+class Destination:
+    """The folder of a command's results. A hidden file in it lists them, and `force` replaces only what it lists.
+
+    Names are paths within the folder, with forward slashes.
+    """
+
+    folder: Path
+    command: str
+    force: bool = False
+    inputs: Collection[Path | None] = ()
+    unlisted: Callable[[Path], Iterable[str]] = lambda folder: ()
+    """The names of the results in a folder without a list, which release 0.1.0 did not write."""
+
+    def check(self, names: Iterable[str] = ()) -> list[Path]:
+        """Refuse, unless the earlier results may be replaced by these. Nothing is changed."""
+        listed = self._listed() if self._list.is_file() else self.unlisted(self.folder)
+        earlier = files_within(self.folder, listed)
+        check_replacement(self.folder, earlier, (self.folder / name for name in names), self.force, self.inputs)
+        return earlier
+
+    def prepare(self, names: Collection[str]) -> None:
+        """Check, remove the earlier results, and list the new ones before any is written, so that a kill loses none."""
+        remove_files(self.folder, self.check(names))
+        self.folder.mkdir(parents=True, exist_ok=True)
+        write_json(self._list, sorted(names))
+
+    @property
+    def _list(self) -> Path:
+        return self.folder / f".phitrack-{self.command}"
+
+    def _listed(self) -> list[str]:
+        try:
+            return [name for name in json.loads(self._list.read_bytes()) if isinstance(name, str)]
+        except (ValueError, TypeError):
+            raise InputError(f"{self._list}: this list of the earlier results is damaged") from None
+
+
+def files_within(folder: Path, names: Iterable[str]) -> list[Path]:
+    """Those that exist. A list may have come with someone else's results, so no name may lead out of the folder."""
+    inner = (Path(name) for name in names)
+    return [folder / name for name in inner if not name.anchor and ".." not in name.parts and (folder / name).is_file()]
+
+
+def check_replacement(
+    folder: Path, earlier: Collection[Path], new: Iterable[Path], force: bool, inputs: Iterable[Path | None] = ()
+) -> None:
+    """Earlier results go only with `force`, and never if one is an input. No other file may be in the new ones' way."""
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder}: this is a file; the results need a folder")
+    known = set(earlier)
+    if foreign := next((path for path in new if path not in known and os.path.lexists(path)), None):
+        raise InputError(f"{foreign}: this file is in the way, and not from an earlier run; choose another folder")
+    if earlier and not force:
+        raise InputError(f"{folder}: holds earlier results; add --force to replace them, or choose another folder")
+    if earlier:
+        check_inputs(earlier, inputs, folder)
+
+
+def check_inputs(replaced: Iterable[Path], inputs: Iterable[Path | None], out: Path) -> None:
+    """Refuse to replace an input, whatever links lead to it. A folder stands for all in it but a subfolder `out`."""
+    places = {path.resolve() for path in replaced}
+    for given in filter(None, inputs):
+        for path in _files_in(given, {out.resolve()}) if given.is_dir() else [given]:
+            if path.resolve() in places:
+                raise InputError(f"{path}: this input would be replaced by the results; put them somewhere else")
+
+
+def _files_in(folder: Path, passed: set[Path]) -> Iterator[Path]:
+    passed.add(folder.resolve())
+    with suppress(PermissionError):
+        for path in folder.iterdir():
+            if not path.is_dir():
+                yield path
+            elif path.resolve() not in passed:
+                yield from _files_in(path, passed)
+
+
+def remove_files(folder: Path, files: Collection[Path]) -> None:
+    """Also the subfolders that this leaves empty."""
+    for path in files:
+        path.unlink(missing_ok=True)
+    for inner in sorted({parent for path in files for parent in path.relative_to(folder).parents[:-1]}, reverse=True):
+        with suppress(OSError):  # It holds something of the user's.
+            (folder / inner).rmdir()
 
 
 def check_destination(
@@ -79,12 +168,24 @@ def locked(folder: Path, name: str = ".lock") -> Iterator[None]:
 
 
 @contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Name `path` in the system's errors that name nothing, as that of a full disk does, or only a draft of it."""
+    try:
+        yield
+    except OSError as error:
+        if not error.errno or (error.filename and not Path(str(error.filename)).name.startswith(".")):
+            raise
+        raise OSError(error.errno, error.strerror, str(path)) from error
+
+
+@contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """A draft to write, which takes the place of `path` only once it is whole."""
     draft = path.with_name(f".{path.stem}.part{path.suffix}")
     try:
-        yield draft
-        draft.replace(path)
+        with writing(path):
+            yield draft
+            draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
 

@@ -7,10 +7,11 @@ import cv2
 import numpy as np
 from PIL import Image
 
+from phitrack.depth import is_soft
 from phitrack.errors import InputError
 from phitrack.io import png
 from phitrack.io.images import is_deep, open_image, upright
-from phitrack.io.paint import BLACK, SAME_COLOUR, WHITE, Colour, is_soft, split_layer, split_paint, split_two_tone
+from phitrack.io.paint import BLACK, SAME_COLOUR, WHITE, Colour, split_layer, split_paint, split_two_tone
 from phitrack.limits import MAX_OBJECTS
 
 VOID = 255

@@ -12,12 +12,6 @@ _FLAT = SAME_COLOUR // 3
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
 
 
-def is_soft(pixels: np.ndarray) -> bool:
-    """Whether edges are blended. With hard edges, a pixel lies between its neighbours only where three regions meet."""
-    low, high = cv2.erode(pixels, _NEIGHBOURS), cv2.dilate(pixels, _NEIGHBOURS)
-    return bool(np.count_nonzero((low < pixels) & (pixels < high)) > 0.05 * np.count_nonzero(low < high))
-
-
 def split_two_tone(grey: np.ndarray, lossy: bool, usual: Colour | None) -> tuple[np.ndarray, Colour] | None:
     """The commonest mask, at the cost of a threshold: its object and background, if it has only black and white."""
     flat = _FLAT if lossy else 0

@@ -12,9 +12,11 @@ from phitrack.io.mask_folders import MaskFiles
 from phitrack.io.opening import open_source
 from phitrack.io.rows import Row, read_rows
 from phitrack.io.source import Source
+from phitrack.migration import Format
+from phitrack.settings.stored import flattened, nested, settings_version, upgraded
 
-FORMAT = "phitrack run"
-FORMAT_VERSION = 1
+SIGNATURE = "phitrack run"
+FORMAT = Format[dict[str, Any]]("run")
 TABLE, PLOT, OVERLAY = "shape.csv", "shape.png", "overlay.mp4"
 MODELS, UNFINISHED = "models", "unfinished"
 RESULTS = (f"{UNFINISHED}/*", f"{MASKS}/[0-9]*.png", f"{MODELS}/[0-9]*.npz", OVERLAY, TABLE, PLOT, RECORD)
@@ -33,11 +35,13 @@ class Run:
         if not path.is_file():
             raise InputError(f"{folder}: not a run: there is no {RECORD} in it")
         try:
-            self.record: dict[str, Any] = json.loads(path.read_bytes())
-            if self.record["format"] != FORMAT:
-                raise ValueError(self.record["format"])
-            if self.record["format_version"] > FORMAT_VERSION:
-                raise InputError(f"{path}: a run of format {self.record['format_version']} needs a newer phitrack")
+            stored = json.loads(path.read_bytes())
+            if stored["format"] != SIGNATURE:
+                raise ValueError(stored["format"])
+            self.record = FORMAT.upgrade(stored, stored["format_version"], path)
+            values = upgraded(flattened(self.record["settings"]), self.record.get("settings_version", 0), path)
+            self.record |= {"format_version": FORMAT.version, "settings_version": settings_version()}
+            self.record["settings"] = nested(values)
             self.complete: bool = self.record["complete"]
             self.shape: tuple[int, int] = (self.record["height"], self.record["width"])
             self.fps: float = self.record["fps"]
@@ -47,7 +51,7 @@ class Run:
             self.settings: dict[str, Any] = self.record["settings"]
         except InputError:
             raise
-        except (ValueError, KeyError, TypeError):
+        except (ValueError, KeyError, TypeError, AttributeError):
             raise InputError(f"{path}: not the record of a phitrack run, or a damaged one") from None
 
     @property

@@ -14,6 +14,7 @@ import numpy as np
 
 from phitrack.io import run as layout
 from phitrack.settings import Settings
+from phitrack.settings.stored import settings_version
 
 
 def versions() -> dict[str, str]:
@@ -29,7 +30,11 @@ def new_record(out: Path, source: str | Path, shape: tuple[int, ...], fps: float
         with suppress(ValueError):  # On Windows, there is no way from one drive to another.
             places["source_from_run"] = Path(os.path.relpath(source.resolve(), out.resolve())).as_posix()
     return {
-        **{"format": layout.FORMAT, "format_version": layout.FORMAT_VERSION, "complete": False, **places},
+        **{"format": layout.SIGNATURE, "format_version": layout.FORMAT.version, "complete": False, **places},
         **{"width": shape[1], "height": shape[0], "fps": fps, "start": 0, "frames": 0, "objects": []},
-        **{"versions": versions(), "settings": settings.model_dump(mode="json")},
+        **{
+            "versions": versions(),
+            "settings_version": settings_version(),
+            "settings": settings.model_dump(mode="json"),
+        },
     }

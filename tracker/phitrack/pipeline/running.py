@@ -141,7 +141,7 @@ def _difference(earlier: Run, job: TrackJob, identity: dict[str, Any]) -> str | 
         if earlier.record.get("job", {}).get(name) != value:
             return f"it was started with another {name if name == 'source' else '--' + name}"
     for section, values in job.settings.model_dump(mode="json").items():
-        if earlier.settings.get(section) != values:
+        if any(values.get(key) != value for key, value in earlier.settings.get(section, {}).items()):
             return f"it was started with other {section} settings"
     if not earlier.complete and earlier.record["versions"]["phitrack"] != versions()["phitrack"]:
         return "it was started by another version of phitrack"

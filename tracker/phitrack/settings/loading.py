@@ -10,6 +10,7 @@ from pydantic import ValidationError
 
 from phitrack.errors import InputError
 from phitrack.settings.schema import Settings
+from phitrack.settings.stored import current_name, flattened, nested, was_removed
 
 # A wheel holds the presets beside this file; a checkout has them at its top.
 _INSTALLED = Path(__file__).with_name("presets")
@@ -29,10 +30,7 @@ def load_settings(config: Config = "default", overrides: Iterable[str] | None = 
         key, equals, text = (part.strip() for part in override.partition("="))
         if not equals:
             raise InputError(f"--set {override}: expected key=value")
-        change: Any = text.strip("\"'")
-        for name in reversed(key.split(".")):
-            change = {name: change}
-        settings = _changed(settings, change, f"--set {override}")
+        settings = _changed(settings, {key: text.strip("\"'")}, f"--set {override}")
     return settings
 
 
@@ -54,25 +52,21 @@ def _from_file(config: str | Path) -> Settings:
 
 
 def _changed(settings: Settings, changes: dict[str, Any], origin: str) -> Settings:
+    values = settings.flat()
+    for typed, value in flattened(changes).items():
+        name = typed.lower().replace("-", "_")
+        if (key := name if name in values else current_name(name)) not in values:
+            raise InputError(f"{origin}: {_why_unknown(key, list(values))}")
+        values[key] = value
     try:
-        return Settings.model_validate(_merged(settings.model_dump(), changes))
+        return Settings.model_validate(nested(values))
     except ValidationError as error:
         problem = error.errors()[0]
-        key = ".".join(map(str, problem["loc"]))
-        if problem["type"] != "extra_forbidden":
-            raise InputError(f"{origin}: {key}: {problem['msg']}") from error
-        if isinstance(problem["input"], dict):
-            key = ".".join((key, *list(problem["input"])[:1]))
-        known = list(settings.flat())
-        close = [name for name in known if name.endswith(f".{key}")] or difflib.get_close_matches(key, known, 1)
-        hint = f"; did you mean {close[0]}?" if close else ""
-        raise InputError(f"{origin}: unknown setting {key}{hint}") from error
+        raise InputError(f"{origin}: {'.'.join(map(str, problem['loc']))}: {problem['msg']}") from error
 
 
-def _merged(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
-    merged = dict(base)
-    for typed, value in changes.items():
-        key = typed.lower().replace("-", "_")
-        both = isinstance(value, dict) and isinstance(base.get(key), dict)
-        merged[key] = _merged(base[key], value) if both else value
-    return merged
+def _why_unknown(key: str, known: list[str]) -> str:
+    if was_removed(key):
+        return f"the setting {key} no longer exists; leave it out"
+    close = [name for name in known if name.endswith(f".{key}")] or difflib.get_close_matches(key, known, 1)
+    return f"unknown setting {key}" + (f"; did you mean {close[0]}?" if close else "")
