@@ -11,7 +11,7 @@ from pydicom.encaps import encapsulate
 
 from phitrack.errors import InputError
 from phitrack.io import open_source
-from phitrack.io.medical import is_medical, open_loop, read_study
+from phitrack.io.medical import is_medical, list_series, open_loop, read_study
 
 SHORT, LONG = [0.6, 0.8, 0, 0, 0, -1], [0.8, -0.6, 0, 0, 0, -1]
 
@@ -182,12 +182,103 @@ def test_lossless_jpeg_gives_the_same_loop(tmp_path, syntax, encode):
     assert np.array_equal(open_loop(save(made, tmp_path / "packed")).images, plain)
 
 
-def test_file_names_that_identify_the_patient_are_not_used(tmp_path):
-    write_loop(tmp_path, 3, 0, name="MUSTER_E.MR.{phase}.IMA", PatientName="Muster^Erika")
+@pytest.mark.parametrize("stem", ["MUSTER_E.MR.", "A19004711_", "1.2.840.113619.", "Li", "4711_", "2024010"])
+def test_file_names_that_may_identify_the_patient_are_not_used(tmp_path, stem):
+    write_loop(tmp_path, 3, 0, name=stem + "{phase}.IMA")
     study = read_study(tmp_path)
     assert study.slices[0].names == ()
-    assert study.files["MUSTER_E.MR.2"] == (0, 2)
-    assert "muster" not in repr(study).lower()
+    assert study.files[f"{stem}2"] == (0, 2)
+    assert stem not in repr(study)
+
+
+@pytest.mark.parametrize("stem", ["5", "IM000", "IM_000", "IM-0001-000", "0000000"])
+def test_serial_file_names_are_kept(tmp_path, stem):
+    write_loop(tmp_path, 3, 0, name=stem + "{phase}.dcm")
+    assert read_study(tmp_path).slices[0].names == (f"{stem}0", f"{stem}1", f"{stem}2")
+
+
+def rewrite(files, change):
+    for file in list(files):
+        made = pydicom.dcmread(file)
+        change(made)
+        made.save_as(file)
+
+
+def finer(made):
+    made.set_pixel_data(made.pixel_array.repeat(3, 0).repeat(3, 1), "MONOCHROME2", 16)
+    made.PixelSpacing = [f"{2 / 3:.6f}", 0.5]
+    corner = np.array(made.ImagePositionPatient) - [0.5, 2 / 3] @ np.reshape(SHORT, (2, 3))
+    made.ImagePositionPatient = corner.round(4).tolist()
+
+
+def transposed(made):
+    made.set_pixel_data(made.pixel_array.T.copy(), "MONOCHROME2", 16)
+    made.PixelSpacing, made.ImageOrientationPatient = [1.5, 2], SHORT[3:] + SHORT[:3]
+
+
+def wider(made):
+    made.PixelSpacing = [2.06, 1.545]
+
+
+@pytest.mark.parametrize("change", [finer, transposed, wider])
+def test_a_slice_with_another_field_of_view_joins_the_stack(tmp_path, change):
+    for level in range(3):
+        write_loop(tmp_path, 5 + level, level)
+    rewrite(tmp_path.glob("0_*"), change)
+    study = read_study(tmp_path)
+    assert places(study) == grid(range(3))
+    assert study.spacing_mm == (1.5, 2)
+    assert "Slice 0 has another field of view" in study.notes[0]
+    own = pydicom.dcmread(tmp_path / "0_2.dcm").pixel_array == 900
+    assert np.array_equal(study.slices[0].placement.to_file(np.uint8(study.slices[0].images[2] > 200)), own)
+
+
+def test_a_slice_shifted_in_its_plane_leaves_the_axes_orthogonal(tmp_path):
+    for level in range(3):
+        write_loop(tmp_path, 5, level)
+    rewrite(tmp_path.glob("2_*"), lambda made: made.update({"ImagePositionPatient": [14.4, -10.8, 0.05]}))
+    axes = read_study(tmp_path).affine[:3, :3]
+    assert axes.T @ axes == pytest.approx(np.diag([1.5, 2, 9]) ** 2, abs=1e-9)
+
+
+@pytest.mark.parametrize(
+    "marks", [{"AcquisitionNumber": 2}, {"AcquisitionTime": "1201"}, {"SeriesNumber": 9, "SeriesInstanceUID": "9"}, {}]
+)
+def test_of_a_slice_scanned_twice_the_later_scan_is_taken(tmp_path, marks):
+    for level in range(3):
+        write_loop(tmp_path, 5, level, AcquisitionNumber=1, AcquisitionTime="1200")
+    for phase in range(3):
+        made = pydicom.dcmread(tmp_path / f"1_{phase}.dcm")
+        made.InstanceNumber = phase
+        made.save_as(tmp_path / f"1_{phase}.dcm")
+        made.update({"InstanceNumber": 200 + phase, "TriggerTime": 310 * phase, **marks})
+        made.PixelData = picture(7, phase).tobytes()
+        made.save_as(tmp_path / f"again{phase}.dcm")
+    study = read_study(tmp_path)
+    assert places(study) == grid([0, 7, 2])
+    assert "Slice 1 was scanned more than once" in study.notes[0]
+
+
+def test_other_scans_of_the_same_slices_are_left_out_with_a_note(tmp_path):
+    for level in range(4):
+        write_loop(tmp_path / "cine", 5 + level, level, SeriesDescription=f"cine sax b{level}")
+    write_loop(tmp_path / "map", 20, 1, phases=2, SeriesDescription="t1 map sax")
+    write_loop(tmp_path / "tilted", 21, 4, [0.6, 0.8, 0, 0.16, -0.12, -0.98])
+    study = read_study(tmp_path)
+    assert places(study) == grid(range(4))
+    assert "Series 20, 21 " in study.notes[0]
+    assert list_series(tmp_path)["20"] == "t1 map sax, short-axis, 1 x 2 frames"
+
+
+@pytest.mark.parametrize(
+    ("step", "description", "fps"), [(0.04, "", 25), (0.0036, "", None), (0.04, "TE=1.2;Time=101500.000", None)]
+)
+def test_a_repetition_time_is_not_taken_for_the_step_between_phases(tmp_path, step, description, fps):
+    image = nibabel.Nifti1Image(np.zeros((6, 4, 3, 20), np.uint8), np.diag([1.5, 2, 8, 1]))
+    image.header.set_xyzt_units("mm", "sec")
+    image.header["pixdim"][4], image.header["descrip"] = step, description
+    nibabel.save(image, tmp_path / "cine.nii")
+    assert read_study(tmp_path / "cine.nii").slices[0].fps == pytest.approx(fps)
 
 
 @pytest.mark.parametrize("region", [(0, 0, 199, 149), (80, 30, 600, 400), None])
@@ -238,7 +329,7 @@ def test_a_frozen_palette_picture_needs_a_region_that_fits(tmp_path):
 
 
 def test_nifti_frames_are_transposed_planes(tmp_path):
-    volume = np.random.default_rng(0).integers(0, 255, (6, 4, 3, 5), np.uint8)
+    volume = np.random.default_rng(0).integers(0, 255, (6, 4, 3, 8), np.uint8)
     image = nibabel.Nifti1Image(volume, np.diag([1.5, 2, 8, 1]))
     image.header.set_xyzt_units("mm", "msec")
     image.header.set_zooms((1.5, 2, 8, 40))

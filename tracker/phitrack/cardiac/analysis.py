@@ -33,11 +33,12 @@ class Analysis:
     second_view: "Analysis | None" = None  # another long-axis view, for biplane volumes
 
     def __post_init__(self) -> None:
-        """An epicardium is kept only round a cavity, and always outside it."""
+        """An epicardium is always outside its cavity. At the apex it may have none."""
+        cavities = {place: each.outline for place, each in self.cavities.items() if not each.outline.is_empty}
         walls = {
-            place: enclosing(wall, self.cavities[place].outline)
+            place: enclosing(wall, cavities[place]) if place in cavities else wall
             for place, wall in self.epicardia.items()
-            if not wall.is_empty and place in self.cavities and not self.cavities[place].outline.is_empty
+            if not wall.is_empty
         }
         object.__setattr__(self, "epicardia", walls)
 
@@ -93,7 +94,7 @@ def analyse(
         raise InputError("there is no cavity in the contours")
     preset = preset_for(study, drawn)
     settings = load_settings(config or preset, overrides)
-    levels = sorted({level for level, _ in drawn})
+    levels = sorted({level for level, _ in (*drawn, *outer)})
     results: dict[Place, Result] = {}
     walls: dict[Place, Outline] = {}
     found = False
@@ -102,7 +103,7 @@ def analyse(
         tracked = track_slice(study, level, keyframes, settings)
         results |= {(level, phase): result for phase, result in enumerate(tracked)}
         given = {phase: outline for phase, outline in _of_slice(outer, level).items() if not outline.is_empty}
-        if not given and preset == "cardiac":
+        if not given and any(at == level for at, _ in drawn) and preset == "cardiac":
             phase = max(keyframes, key=lambda phase: keyframes[phase].area)
             given, found = {phase: find_epicardium(images[phase], keyframes[phase], pixel_mm(study))}, True
         walls |= {(level, at): each.outline for at, each in enumerate(track_epicardium(study, level, given, settings))}

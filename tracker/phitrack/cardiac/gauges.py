@@ -35,7 +35,7 @@ class Gauge:
         places = self._places(inner, phase)
         if not places or any(place not in outer for place in places):
             return None
-        return self.volume({place: outer[place] for place in places}, phase) - self.volume(inner, phase)
+        return self.volume(outer, phase) - self.volume(inner, phase)
 
     def thickness(self, inner: Contours, outer: Contours, phase: int) -> float | None:
         places = [place for place in self._places(inner, phase) if place in outer]

@@ -27,7 +27,8 @@ def measure(
     `drawn` are the phases of a reader's own contours, which win a near tie for end-diastole or end-systole.
     """
     inner, outer = contours_of(study, cavities), contours_of(study, epicardia or {})
-    levels = sorted({level for level, _ in inner})
+    levels = sorted({level for level, _ in (*inner, *outer)})
+    outer = {place: contour for place, contour in outer.items() if place not in excluded}
     inner = {place: contour for place, contour in inner.items() if place not in excluded}
     if len({phase for _, phase in inner}) < 2:
         return Measures(areas_px=[0.0] * study.phases, notes=("Contours at two phases at least are needed.",))

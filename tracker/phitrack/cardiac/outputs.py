@@ -120,14 +120,15 @@ def _write_masks(analysis: Analysis, out: Path) -> None:
 
     study = analysis.study
     labels = np.zeros((len(study.slices), study.phases, *study.shape), np.uint8)
+    for place in analysis.epicardia.keys() - set(analysis.excluded):
+        labels[place][analysis.epicardia[place].mask(study.shape)] = MYOCARDIUM
     for place, result in analysis.counted.items():
-        if place in analysis.epicardia:
-            labels[place][analysis.epicardia[place].mask(study.shape)] = MYOCARDIUM
         labels[place][result.outline.mask(study.shape)] = CAVITY
     for level, phase in np.ndindex(labels.shape[:2]):
         path = out / "masks" / mask_name(study, level, phase)
         path.parent.mkdir(parents=True, exist_ok=True)
-        write_labels(path, labels[level, phase] == CAVITY)
+        own = study.slices[level].placement
+        write_labels(path, (own.to_file(labels[level, phase]) if own else labels[level, phase]) == CAVITY)
     write_volume(out / "labels.nii.gz", labels, study)
 
 

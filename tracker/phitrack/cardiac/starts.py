@@ -80,13 +80,20 @@ def _read_all(paths: list[Path], study: Study, phase: int | None) -> Masks:
         if is_nifti(path):
             found = [(path, *item) for item in _from_volume(path, study, phase).items()]
         else:
-            found = [(file, at, read_labels(file, study.shape, legend)) for file, at in _places(path, study, phase)]
+            found = [(file, at, _read_mask(file, study, at[0], legend)) for file, at in _places(path, study, phase)]
         for file, place, each in found:
             if not np.array_equal(labels.setdefault(place, each), each):
                 raise InputError(f"{file}: a second, different contour for slice {place[0]}, phase {place[1]}")
     if not any(each.any() for each in labels.values()):
         raise InputError(f"{paths[0]}: holds no contour")
     return labels
+
+
+def _read_mask(file: Path, study: Study, level: int, legend: Legend) -> np.ndarray:
+    """A mask has the size of its own image, which may not be the stack's."""
+    own = study.slices[level].placement
+    labels = read_labels(file, own.shape if own else study.shape, legend)
+    return own.to_stack(labels, study.shape) if own else labels
 
 
 def _places(path: Path, study: Study, phase: int | None) -> list[tuple[Path, Place]]:

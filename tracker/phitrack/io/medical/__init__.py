@@ -1,6 +1,6 @@
 """DICOM and NIfTI, read as loops of frames. pydicom and nibabel load only when a file needs them."""
 
-from phitrack.io.medical.reading import is_medical, open_loop, read_label_volume, read_study
+from phitrack.io.medical.reading import is_medical, list_series, open_loop, read_label_volume, read_study
 from phitrack.io.medical.study import Loop, Study
 
-__all__ = ["Loop", "Study", "is_medical", "open_loop", "read_label_volume", "read_study"]
+__all__ = ["Loop", "Study", "is_medical", "list_series", "open_loop", "read_label_volume", "read_study"]

@@ -7,40 +7,55 @@ from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
 
+import cv2
 import numpy as np
 from pydicom import Dataset
 from pydicom.pixels import apply_color_lut, pixel_array
 
 from phitrack.errors import InputError
 from phitrack.io.medical import codecs, ultrasound
-from phitrack.io.medical.headers import Header, number, read_headers
-from phitrack.io.medical.series import Frames, choose_stack, depth, phase_keys, plane_of
+from phitrack.io.medical.grid import affine_of, placement, reference_of
+from phitrack.io.medical.headers import Frames, number, read_headers
+from phitrack.io.medical.series import choose_stack, depth, phase_keys, plane_of
 from phitrack.io.medical.study import Loop, Study, check_size, to_bytes
 
 LONGEST_BEAT_S = 2.0
+SERIAL_NAME = re.compile(
+    r"((i|im|img|image|mr|us|frame|slice|s|se|ser|series)[-_]?)?0{0,7}\d{1,5}|im-\d{4}-\d{4}", re.IGNORECASE | re.ASCII
+)
 
 codecs.register()
 
 
-def read(path: Path, files: list[Path], series: str | None) -> Study:
+def read_all_headers(path: Path, files: list[Path]) -> tuple[Frames, int]:
+    """Every frame's header, and the number of damaged files."""
     headers, damaged = [], []
     for file in files:
         try:
             headers += read_headers(file)
-        except InputError as error:  # It may be a stray. If it is a phase, that is missed below.
+        except InputError as error:  # It may be a stray. If it is a phase, that is missed later.
             damaged.append(error)
     if not headers:
         raise damaged[0] if damaged else InputError(f"{path}: holds no DICOM images")
-    stack = [_phases(loop) for loop in choose_stack(path, headers, series)]
+    return headers, len(damaged)
+
+
+def read(path: Path, files: list[Path], series: str | None) -> Study:
+    headers, damaged = read_all_headers(path, files)
+    chosen, notes = choose_stack(path, headers, series)
+    stack = [_phases(loop) for loop in chosen]
     _check_complete(path, stack)
-    first, count = stack[0][0][0], len(stack) * len(stack[0])
+    leaders = [[copies[0] for copies in loop] for loop in stack]
+    first, count = reference_of([loop[0] for loop in leaders]), len(stack) * len(stack[0])
     dataset = first.dataset
     check_size(path, count * dataset.Rows * dataset.Columns * dataset.get("SamplesPerPixel", 1))
 
     datasets = {header.path: header.dataset for header in headers}
     decode = lru_cache(maxsize=2)(lambda file: _decode(file, datasets[file]))
     images = [_images(loop, decode) for loop in stack]
-    spacing, notes = first.spacing, [f"{len(damaged)} damaged DICOM files were passed over."] if damaged else []
+    spacing = first.spacing
+    if damaged:
+        notes.append(f"{damaged} damaged DICOM files were passed over.")
     if dataset.get("Modality") == "US":
         spacing, remarks = ultrasound.calibration(dataset, spacing)
         notes += remarks
@@ -48,15 +63,16 @@ def read(path: Path, files: list[Path], series: str | None) -> Study:
         images = [ultrasound.scan_only(path, dataset, loop) for loop in images]
 
     names = _file_names(stack)
-    leaders = [[copies[0] for copies in loop] for loop in stack]
     named = len({header.path for loop in leaders for header in loop}) == count > 1
-    if named and _identifying(dataset, list(names.values())):
-        named = False
-        notes.append("The DICOM files' names identify the patient, so masks are named by slice and phase.")
-    loops = tuple(
-        Loop(pixels, _times(loop), tuple(names[header.path] for header in loop) if named else ())
-        for pixels, loop in zip(images, leaders, strict=True)
-    )
+    loops = []
+    for level, (pixels, loop) in enumerate(zip(images, leaders, strict=True)):
+        if own := placement(loop[0], first):
+            pixels = np.array([own.to_stack(each, (dataset.Rows, dataset.Columns), cv2.INTER_CUBIC) for each in pixels])
+            notes.append(f"Slice {level} has another field of view, and was resampled to the stack's.")
+        called = tuple(names[header.path] for header in loop)
+        loops.append(Loop(pixels, _times(loop), called if named and all(map(_is_serial, called)) else (), own))
+    if named and not all(loop.names for loop in loops):
+        notes.append("Masks are named by slice and phase where a DICOM file's name is more than a serial number.")
     beats = [loop[0].beat for loop in leaders if loop[0].beat]
     beat, times = float(np.mean(beats)) if beats else None, loops[0].times
     one_beat = times is None or times[-1] < (1.25 * beat if beat else LONGEST_BEAT_S)
@@ -64,7 +80,7 @@ def read(path: Path, files: list[Path], series: str | None) -> Study:
     if len(loops) > 2 and np.ptp(steps := np.diff(positions)) > 0.1 * steps.min():
         notes.append("The slices are unevenly spaced. The volumes allow for that, but a NIfTI grid cannot show it.")
     return Study(
-        loops,
+        tuple(loops),
         modality=dataset.get("Modality") if dataset.get("Modality") in ("MR", "US", "CT") else None,
         plane=plane_of(first),
         spacing_mm=spacing,
@@ -73,7 +89,7 @@ def read(path: Path, files: list[Path], series: str | None) -> Study:
         heart_rate_bpm=60 / beat if beat else None,
         height_m=_plausible(dataset.get("PatientSize"), 0.3, 2.6),
         weight_kg=_plausible(dataset.get("PatientWeight"), 1, 400),
-        affine=_affine([loop[0] for loop in leaders], spacing),
+        affine=affine_of([loop[0] for loop in leaders], first, spacing),
         files={
             names[header.path]: (level, phase)
             for level, loop in enumerate(stack)
@@ -150,32 +166,11 @@ def _file_names(stack: list[list[Frames]]) -> dict[Path, str]:
     return {path: bare(path.relative_to(root).as_posix()) for paths in phases for path in paths}
 
 
-def _identifying(dataset: Dataset, names: list[str]) -> bool:
-    """Whether file names spell the patient's name, id or a date, as Siemens' exports do."""
-    secrets = [part for part in re.split(r"\W+", str(dataset.get("PatientName") or "")) if len(part) > 2]
-    secrets += [str(dataset.get(key) or "") for key in ("PatientID", "StudyDate", "PatientBirthDate")]
-
-    def plain(text: str) -> str:
-        return re.sub(r"[\W_]", "", text).casefold()
-
-    # A short id, or a blanked date, would match a serial number by chance.
-    secrets = [secret for secret in map(plain, secrets) if len(secret.strip("0")) > (4 if secret.isdigit() else 2)]
-    return any(all(secret in plain(name) for name in names) for secret in secrets)
+def _is_serial(name: str) -> bool:
+    """Any other name may hold the patient's, an accession number or a UID."""
+    return all(SERIAL_NAME.fullmatch(part) for part in name.split("/"))
 
 
 def _plausible(value: object, low: float, high: float) -> float | None:
     size = number(value)
     return size if size and low <= size <= high else None
-
-
-def _affine(slices: list[Header], spacing: tuple[float, float] | None) -> np.ndarray:
-    first, last = slices[0], slices[-1]
-    directions = np.eye(3)[:2] if first.orientation is None else first.orientation
-    affine = np.eye(4)
-    affine[:3, :2] = directions.T * (spacing or 1)
-    affine[:3, 2] = np.cross(*directions) * (first.thickness or 1)
-    if first.position is not None and last.position is not None:
-        affine[:3, 3] = first.position
-        if len(slices) > 1:
-            affine[:3, 2] = (last.position - first.position) / (len(slices) - 1)
-    return np.diag([-1, -1, 1, 1]) @ affine  # DICOM's axes point left and back, NIfTI's right and forward.

@@ -19,7 +19,7 @@ MAX_FRAMES = 20_000
 _REPEATED = """
     Modality ImageType SeriesInstanceUID SeriesNumber HeartRate NominalInterval RescaleSlope RescaleIntercept
     ImageOrientationPatient ImagePositionPatient PixelSpacing SliceThickness Rows Columns SamplesPerPixel
-    PhotometricInterpretation BitsAllocated BitsStored PixelRepresentation
+    AcquisitionNumber AcquisitionDate PhotometricInterpretation BitsAllocated BitsStored PixelRepresentation
 """
 _REPEATED_TAGS = [Tag(keyword) for keyword in _REPEATED.split()]
 
@@ -41,6 +41,18 @@ class Header:
     @cached_property
     def normal(self) -> np.ndarray | None:
         return None if self.orientation is None else np.cross(*self.orientation)
+
+    @cached_property
+    def middle(self) -> np.ndarray | None:
+        """The image's centre. The position is its corner, which the slightest tilt moves along the stack."""
+        if self.position is None or self.orientation is None or self.spacing is None:
+            return self.position
+        return (
+            self.position + np.multiply(self.spacing, (self.dataset.Columns, self.dataset.Rows)) / 2 @ self.orientation
+        )
+
+
+Frames = list[Header]
 
 
 def read_headers(path: Path) -> list[Header]:

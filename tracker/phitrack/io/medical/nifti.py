@@ -1,4 +1,4 @@
-"""NIfTI loops, stacks and label volumes. A frame is the transpose of the file's (x, y) plane."""
+"""NIfTI loops and stacks. A frame is the transpose of the file's (x, y) plane."""
 
 import math
 from contextlib import suppress
@@ -14,18 +14,18 @@ from phitrack.io.medical.study import Loop, Study, check_size, to_bytes
 MILLIMETRES = {"meter": 1000, "micron": 0.001}
 SECONDS = {"sec": 1, "msec": 1e-3, "usec": 1e-6}
 FRAME_STEP_S = (0.001, 0.25)  # Outside this the step is a placeholder, usually 1.
+BEAT_S = (0.24, 2.4)  # 250 to 25 beats a minute
 
 
 def read(path: Path) -> Study:
     """A 3-D file is one loop, (x, y, time); a 4-D file is a stack, (x, y, slice, time)."""
-    image, values = _load(path)
+    image, values = load(path)
     if values.ndim not in (3, 4):
         raise InputError(f"{path}: {values.ndim} dimensions, and a loop has 3 or 4")
     zooms = [abs(float(zoom)) for zoom in image.header.get_zooms()[: values.ndim]]
     space, time = image.header.get_xyzt_units()
     millimetres = [zoom * MILLIMETRES.get(space, 1) for zoom in zooms]
-    step = zooms[-1] * SECONDS.get(time, 0)
-    times = np.arange(len(values)) * step if FRAME_STEP_S[0] <= step <= FRAME_STEP_S[1] else None
+    times, notes = _timing(image, values.shape, zooms[-1] * SECONDS.get(time, 0))
     stack = values[None] if values.ndim == 3 else values.swapaxes(0, 1)
     calibrated = min(zooms[:2]) > 0 and (space != "unknown" or zooms[:2] != [1, 1])
     return Study(
@@ -34,24 +34,10 @@ def read(path: Path) -> Study:
         positions_mm=tuple(level * millimetres[2] for level in range(len(stack))),
         cyclic=len(stack) > 1,
         temporal=not (values.ndim == 3 and time != "msec" and 3 <= millimetres[2] <= 20),
-        affine=image.affine,
+        affine=image.affine if image.header["sform_code"] or image.header["qform_code"] else np.eye(4),
+        notes=notes,
         nifti_header=_geometry(image, values.shape[::-1]).binaryblock,
     )
-
-
-def read_labels(path: Path, study: Study | None) -> np.ndarray:
-    image, values = _load(path)
-    if not ((values >= 0) & (values <= 255) & (values == np.round(values))).all():
-        raise InputError(f"{path}: not a label volume, whose values are whole numbers from 0 to 255")
-    if study is not None:
-        theirs, ours = (axes / np.linalg.norm(axes, axis=0) for axes in (image.affine[:3, :3], study.affine[:3, :3]))
-        cosines = np.sum(theirs * ours, axis=0)[: 2 + (len(study.slices) > 1)]
-        # A true flip also moves the origin to the far end. Labels saved without any geometry lie voxel on voxel.
-        origin = np.linalg.pinv(study.affine) @ image.affine[:, 3]
-        for axis, cosine in enumerate(cosines[: values.ndim]):
-            if cosine < -0.99 and abs(origin[axis] - (values.shape[-1 - axis] - 1)) < 0.5:
-                values = np.flip(values, -1 - axis)
-    return values.astype(np.uint8)
 
 
 def write_labels(path: Path, labels: np.ndarray, study: Study) -> None:
@@ -68,7 +54,7 @@ def write_labels(path: Path, labels: np.ndarray, study: Study) -> None:
     nibabel.save(image, path)
 
 
-def _load(path: Path) -> tuple[Any, np.ndarray]:
+def load(path: Path) -> tuple[Any, np.ndarray]:
     try:
         image: Any = nibabel.load(path)
         check_size(path, math.prod(image.shape))
@@ -82,6 +68,16 @@ def _load(path: Path) -> tuple[Any, np.ndarray]:
     while values.ndim > 3 and len(values) == 1:
         values = values[0]
     return image, values
+
+
+def _timing(image: Any, shape: tuple[int, ...], step: float) -> tuple[np.ndarray | None, tuple[str, ...]]:
+    """dcm2niix, which signs its files "TE=...", stores the repetition time as the step. That is not a phase's."""
+    if not FRAME_STEP_S[0] <= step <= FRAME_STEP_S[1]:
+        return None, ()
+    converted, duration = image.header["descrip"].item().startswith(b"TE="), step * shape[0]
+    if len(shape) == 4 and (converted or duration < BEAT_S[0] or (shape[1] > 1 and duration > BEAT_S[1])):
+        return None, (f"The file's time step, {1000 * step:.3g} ms, is not that of the phases; give it with --fps.",)
+    return np.arange(shape[0]) * step, ()
 
 
 def _unpacked(path: Path, image: Any) -> Any:

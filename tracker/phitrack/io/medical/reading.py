@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
 
@@ -40,35 +41,52 @@ def open_loop(path: Path | str) -> Loop:
     return study.slices[0]
 
 
-def read_label_volume(path: Path | str, study: Study | None = None) -> np.ndarray:
+def read_label_volume(path: Path | str, onto: Study | Path | None = None) -> np.ndarray:
     """The labels of a NIfTI file with its axes reversed: (phase, row, column), or (phase, slice, row, column).
 
-    Given the study, an axis that runs against the study's is turned round, as after a converter that flips rows.
+    They are laid by the affines `onto` a study, or onto the source at a path. Where either has no geometry, as a
+    video has none, they lie voxel on voxel.
     """
-    from phitrack.io.medical import nifti
+    from phitrack.io.medical import labels
 
-    return nifti.read_labels(Path(path), study)
+    if isinstance(onto, Path):
+        onto = _read(onto, None) if is_medical(onto) else None
+    return labels.read(Path(path), onto)
+
+
+def list_series(path: Path | str) -> dict[str, str]:
+    """What each cine series of a DICOM study shows, by the number that `--series` takes."""
+    from phitrack.io.medical import dicom, series
+
+    with _dicom(path := Path(path)) as files:
+        return {each.label: each.about for each in series.cines_in(dicom.read_all_headers(path, files)[0])}
 
 
 def _read(path: Path, series: str | None) -> Study:
-    if not path.exists():
-        raise InputError(f"{path}: no such file or folder")
-    if is_nifti(path):
+    if is_nifti(path) and path.exists() and series is None:
         from phitrack.io.medical import nifti
 
-        if series is not None:
-            raise InputError(f"{path}: a NIfTI file has no series to choose from")
         return nifti.read(path)
 
     from phitrack.io.medical import dicom
 
+    with _dicom(path) as files:
+        return dicom.read(path, files, series)
+
+
+@contextmanager
+def _dicom(path: Path) -> Iterator[list[Path]]:
+    if not path.exists():
+        raise InputError(f"{path}: no such file or folder")
+    if is_nifti(path):
+        raise InputError(f"{path}: a NIfTI file has no series to choose from")
     files = list(_dicom_files(path.parent if path.name.upper() == "DICOMDIR" else path))
     if not files:
         raise InputError(f"{path}: {'holds no DICOM files' if path.is_dir() else 'neither DICOM nor NIfTI'}")
     with warnings.catch_warnings():
         # pydicom warns of every malformed identifier, and quotes it.
         warnings.filterwarnings("ignore", module="pydicom")
-        return dicom.read(path, sorted(files), series)
+        yield sorted(files)
 
 
 def _dicom_files(path: Path) -> Iterator[Path]:

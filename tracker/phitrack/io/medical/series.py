@@ -3,20 +3,22 @@
 import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import combinations, pairwise
 from pathlib import Path
 
 import numpy as np
 
 from phitrack.errors import InputError
-from phitrack.io.medical.headers import Header, number
+from phitrack.io.medical.headers import Frames, Header, number
+from phitrack.io.medical.rescans import acquired, scans_of
 from phitrack.io.medical.study import Plane
 
 TOWARDS_APEX = np.array([0.65, -0.6, -0.47])  # A usual heart points left, forward and down.
 SAME_PLACE_MM = 0.5
 PARALLEL = np.cos(np.radians(2))
-
-Frames = list[Header]
+STACKABLE = np.cos(np.radians(5))  # A slice that was planned again may be tilted a little.
+NEARLY_PARALLEL = np.cos(np.radians(25))
 
 
 @dataclass(eq=False)
@@ -25,27 +27,43 @@ class Series:
 
     label: str
     loops: list[Frames]
+    rescanned: Frames
+    """A frame of each loop that stands for several scans of its position."""
 
     @property
     def first(self) -> Header:
         return self.loops[0][0]
 
-    @property
+    @cached_property
     def phases(self) -> int:
         return max(len(set(phase_keys(loop))) for loop in self.loops)
 
-    def __str__(self) -> str:
-        about = [" ".join(str(self.first.dataset.get("SeriesDescription") or "").split()), plane_of(self.first)]
+    @property
+    def description(self) -> str:
+        return " ".join(str(self.first.dataset.get("SeriesDescription") or "").split())
+
+    @property
+    def about(self) -> str:
         size = f"{len(self.loops)} x {self.phases} frames"
-        return f"{self.label} ({', '.join(filter(None, [*about, size]))})"
+        return ", ".join(filter(None, [self.description, plane_of(self.first), size]))
+
+    @property
+    def kind(self) -> tuple[int, str]:
+        """What the series of one cine stack share, unlike a map or a tagged scan of the same slices."""
+        return self.phases, re.sub(r"[\W\d_]", "", self.description.casefold())
 
 
-def choose_stack(path: Path, headers: Frames, wanted: str | None) -> list[Frames]:
-    """The loops to analyse, from base to apex: the wanted series, else the only cine or short-axis stack."""
+def cines_in(headers: Frames) -> list[Series]:
     found = _series(headers)
-    cines = [series for series in found if series.phases > 1] or found
-    if wanted is not None:
-        cines = _select(path, cines, wanted)
+    return [series for series in found if series.phases > 1] or found
+
+
+def choose_stack(path: Path, headers: Frames, wanted: str | None) -> tuple[list[Frames], list[str]]:
+    """The loops to analyse, from base to apex, and a note on each image that might have been among them but is not.
+
+    They are the wanted series, else the only cine or the short-axis stack.
+    """
+    cines = cines_in(headers) if wanted is None else _select(path, cines_in(headers), wanted)
     stacks: list[list[Series]] = []
     for series in cines:
         if stack := next((stack for stack in stacks if _stackable(stack[0].first, series.first)), None):
@@ -53,16 +71,25 @@ def choose_stack(path: Path, headers: Frames, wanted: str | None) -> list[Frames
         else:
             stacks.append([series])
     if len(stacks) > 1 and wanted is None and len({s.first.dataset.get("StudyInstanceUID") for s in cines}) == 1:
-        stacks = [
-            stack
-            for stack in stacks
-            if plane_of(stack[0].first) == "short-axis" and sum(len(series.loops) for series in stack) > 1
-        ]
-    if len(stacks) != 1 or any(_overlap(*pair) for pair in combinations(stacks[0], 2)):
+        stacks = [stack for stack in stacks if plane_of(stack[0].first) == "short-axis" and _count(stack) > 1]
+        stacks = [stack for stack in stacks if 2 * _count(stack) > max(map(_count, stacks))]  # Not the scouts.
+    if len(stacks) != 1 or _is_doubled(stack := _without_other_scans(stacks[0])):
         problem = "several series could be meant" if wanted is None else f"--series {wanted} is not one stack"
         raise InputError(f"{path}: {problem}; choose with --series among {_listing(cines)}")
-    loops = [loop for series in stacks[0] for loop in series.loops]
-    return sorted(loops, key=lambda loop: depth(loop[0], loops[0][0]))
+
+    first = stack[0].first
+    scans = sorted((loop for series in stack for loop in series.loops), key=lambda loop: acquired(loop[0]))
+    loops = [loop for at, loop in enumerate(scans) if not any(_same_slice(loop, later) for later in scans[at + 1 :])]
+    loops.sort(key=lambda loop: depth(loop[0], first))
+    repeated = [*([header] for series in stack for header in series.rescanned), *(s for s in scans if s not in loops)]
+    notes = [
+        f"Slice {level} was scanned more than once, and the last whole scan was taken."
+        for level, loop in enumerate(loops)
+        if any(_same_slice(loop, other) for other in repeated)
+    ]
+    if others := [s.label for s in cines if s not in stack and _tilt(s.first, first) > NEARLY_PARALLEL]:
+        notes.append(f"Series {', '.join(others)} of a like plane did not fit the stack, and was left out.")
+    return loops, notes
 
 
 def phase_keys(loop: Frames) -> list[tuple[float, ...]]:
@@ -74,10 +101,10 @@ def phase_keys(loop: Frames) -> list[tuple[float, ...]]:
 
 
 def depth(header: Header, reference: Header) -> float:
-    """How far a frame lies towards the apex along a stack's normal, in millimetres."""
-    if header.position is None or (normal := reference.normal) is None:
+    """How far a frame's middle lies towards the apex along a stack's normal, in millimetres."""
+    if header.middle is None or (normal := reference.normal) is None:
         return 0.0
-    return float(header.position @ normal * (1 if normal @ TOWARDS_APEX >= 0 else -1))
+    return float(header.middle @ normal * (1 if normal @ TOWARDS_APEX >= 0 else -1))
 
 
 def plane_of(header: Header) -> Plane | None:
@@ -114,8 +141,15 @@ def _series(headers: Frames) -> list[Series]:
     found = []
     for part in parts:
         seen[label := rank(part)[0]] += 1
-        found.append(Series(f"{label}.{seen[label]}" if totals[label] > 1 else str(label), _by_position(part)))
+        scans = [scans_of(loop) for loop in _by_position(part)]
+        name = f"{label}.{seen[label]}" if totals[label] > 1 else str(label)
+        found.append(Series(name, list(map(_last_whole, scans)), [each[0][0] for each in scans if len(each) > 1]))
     return found
+
+
+def _last_whole(scans: list[Frames]) -> Frames:
+    """A scan that was broken off has fewer phases."""
+    return max(reversed(scans), key=lambda scan: len(set(phase_keys(scan))))
 
 
 def _by_position(frames: Frames) -> list[Frames]:
@@ -134,18 +168,48 @@ def _parallel(a: Header, b: Header) -> bool:
     return bool((np.sum(a.orientation * b.orientation, axis=1) > PARALLEL).all())
 
 
+def _tilt(a: Header, b: Header) -> float:
+    """The cosine of the angle between two planes."""
+    return 0.0 if a.normal is None or b.normal is None else float(abs(a.normal @ b.normal))
+
+
 def _stackable(a: Header, b: Header) -> bool:
-    same = all(a.dataset.get(key) == b.dataset.get(key) for key in ("StudyInstanceUID", "Rows", "Columns"))
-    placed = all(header.position is not None and header.orientation is not None for header in (a, b))
-    return same and placed and _parallel(a, b) and np.allclose(a.spacing or 0, b.spacing or 0, rtol=1e-3)
+    same = a.dataset.get("StudyInstanceUID") == b.dataset.get("StudyInstanceUID")
+    placed = a.position is not None and b.position is not None and (a.spacing is None) == (b.spacing is None)
+    return same and placed and _tilt(a, b) > STACKABLE
 
 
-def _overlap(a: Series, b: Series) -> bool:
-    """Whether two parallel series cover the same ground, as when a slice or a stack was scanned again."""
-    one, other = ([depth(loop[0], a.first) for loop in series.loops] for series in (a, b))
-    if min(abs(p - q) for p in one for q in other) < max((a.first.thickness or 0) / 2, SAME_PLACE_MM):
+def _same_slice(a: Frames, b: Frames) -> bool:
+    return abs(depth(a[0], a[0]) - depth(b[0], a[0])) < max((a[0].thickness or 0) / 2, SAME_PLACE_MM)
+
+
+def _count(stack: list[Series]) -> int:
+    return sum(len(series.loops) for series in stack)
+
+
+def _without_other_scans(stack: list[Series]) -> list[Series]:
+    """Less the series of another kind that show slices which the stack's commonest kind has already."""
+    kinds = {series.kind: [each for each in stack if each.kind == series.kind] for series in stack}
+    main, *others = sorted(kinds.values(), key=lambda each: (_count(each), each[0].phases), reverse=True)
+    loops = [loop for series in main for loop in series.loops]
+
+    def belongs(series: Series) -> bool:
+        if series.phases == main[0].phases and main[0].kind[1] in series.kind[1]:  # such as "sax_repeat"
+            return True
+        return not any(_same_slice(own, loop) for own in series.loops for loop in loops)
+
+    if others and _count(others[0]) == _count(main) and others[0][0].phases == main[0].phases:
+        return stack  # Nothing says which of the two is meant.
+    return [series for series in stack if series in main or belongs(series)]
+
+
+def _is_doubled(stack: list[Series]) -> bool:
+    """Whether most of the ground is covered twice, as when the whole stack was scanned again."""
+    loops = [loop for series in stack for loop in series.loops]
+    if 3 * sum(_same_slice(a, b) for a, b in combinations(loops, 2)) > len(loops):
         return True
-    return min(len(one), len(other)) > 1 and max(min(one), min(other)) < min(max(one), max(other))
+    spans = [[depth(loop[0], stack[0].first) for loop in series.loops] for series in stack if len(series.loops) > 2]
+    return any(sum(min(one) < at < max(one) for at in other) > len(other) / 2 for one, other in combinations(spans, 2))
 
 
 def _select(path: Path, found: list[Series], wanted: str) -> list[Series]:
@@ -161,4 +225,4 @@ def _select(path: Path, found: list[Series], wanted: str) -> list[Series]:
 
 
 def _listing(found: list[Series]) -> str:
-    return "; ".join(map(str, found))
+    return "; ".join(f"{series.label} ({series.about})" for series in found)

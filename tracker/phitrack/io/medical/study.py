@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
+import cv2
 import numpy as np
 
 from phitrack.depth import intensity_window, to_uint8
@@ -15,12 +16,27 @@ MAX_SAMPLES = 2_000_000_000  # A study is held in memory; a long colour loop has
 
 
 @dataclass(frozen=True, eq=False)
+class Placement:
+    """How a slice that has a grid of its own lies in its stack's."""
+
+    matrix: np.ndarray  # 2×3, from (x, y) in the stack to (x, y) in the slice's files
+    shape: tuple[int, int]  # of the images in those files
+
+    def to_stack(self, image: np.ndarray, shape: tuple[int, int], interpolation: int = cv2.INTER_NEAREST) -> np.ndarray:
+        return cv2.warpAffine(image, self.matrix, shape[::-1], flags=interpolation | cv2.WARP_INVERSE_MAP)
+
+    def to_file(self, labels: np.ndarray) -> np.ndarray:
+        return cv2.warpAffine(labels, self.matrix, self.shape[::-1], flags=cv2.INTER_NEAREST)
+
+
+@dataclass(frozen=True, eq=False)
 class Loop:
     """One image plane through time."""
 
     images: np.ndarray  # uint8, (phase, row, column) or (phase, row, column, RGB)
     times: np.ndarray | None = None  # seconds from the first phase
     names: tuple[str, ...] = ()  # what each phase's mask is called, where each has a file of its own
+    placement: Placement | None = None  # where the images were resampled to the stack's grid
 
     @property
     def fps(self) -> float | None:
