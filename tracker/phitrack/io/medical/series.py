@@ -66,8 +66,8 @@ def choose_stack(path: Path, headers: Frames, wanted: str | None) -> tuple[list[
     cines = cines_in(headers) if wanted is None else _select(path, cines_in(headers), wanted)
     stacks: list[list[Series]] = []
     for series in cines:
-        if stack := next((stack for stack in stacks if _stackable(stack[0].first, series.first)), None):
-            stack.append(series)
+        if fitting := next((stack for stack in stacks if _stackable(stack[0].first, series.first)), None):
+            fitting.append(series)
         else:
             stacks.append([series])
     if len(stacks) > 1 and wanted is None and len({s.first.dataset.get("StudyInstanceUID") for s in cines}) == 1:
