@@ -1,6 +1,7 @@
 """Writes an ONNX graph from numpy weights, so that no deep-learning framework is needed to export one."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ from numpy.typing import ArrayLike, DTypeLike
 from onnx import helper, numpy_helper
 
 RUNTIME_DOMAIN = "com.microsoft"  # ONNX Runtime's own fused operators
+WEIGHT_LEVELS = 63
 
 
 class Graph:
@@ -16,7 +18,7 @@ class Graph:
     def __init__(self) -> None:
         operators = [helper.make_opsetid("", 20), helper.make_opsetid(RUNTIME_DOMAIN, 1)]
         self._model = helper.make_model(helper.make_graph([], "network", [], []), opset_imports=operators, ir_version=9)
-        self._graph = self._model.graph
+        self._graph, self._numbers = self._model.graph, count()
 
     def input(self, name: str, shape: Sequence[int | str], dtype: DTypeLike = np.float32) -> str:
         """An axis that is given by name may have any length."""
@@ -26,7 +28,7 @@ class Graph:
 
     def constant(self, value: ArrayLike) -> str:
         array = np.asarray(value)
-        name = f"constant_{len(self._graph.initializer)}"
+        name = f"constant_{next(self._numbers)}"
         self._graph.initializer.append(
             numpy_helper.from_array(array.astype(np.float32) if array.dtype.kind == "f" else array, name)
         )
@@ -35,12 +37,20 @@ class Graph:
     def add(self, operator: str, *inputs: ArrayLike, **attributes: Any) -> str:
         return self.add_with_outputs(1, operator, *inputs, **attributes)[0]
 
-    def add_with_outputs(self, count: int, operator: str, *inputs: ArrayLike, **attributes: Any) -> list[str]:
+    def add_with_outputs(self, results: int, operator: str, *inputs: ArrayLike, **attributes: Any) -> list[str]:
         names = [each if isinstance(each, str) else self.constant(each) for each in inputs]
-        name = f"{operator}_{len(self._graph.node)}"
-        outputs = [f"{name}_{index}" for index in range(count)]
+        name = f"{operator}_{next(self._numbers)}"
+        outputs = [f"{name}_{index}" for index in range(results)]
         self._graph.node.append(helper.make_node(operator, names, outputs, name, **attributes))
         return outputs
+
+    def for_each(self, body: Callable[[str], list[str]], stack: str) -> list[str]:
+        """The layers that `body` adds, run on each slice along the first axis in turn. Their results are stacked."""
+        outer, item = self._graph, f"item_{next(self._numbers)}"
+        self._graph = inner = helper.make_graph([], item, [helper.make_empty_tensor_value_info(item)], [])
+        inner.output.extend(helper.make_empty_tensor_value_info(name) for name in body(item))
+        self._graph = outer
+        return self.add_with_outputs(len(inner.output), "Scan", stack, body=inner, num_scan_inputs=1)
 
     def serialise(self, outputs: Sequence[str]) -> bytes:
         self._graph.output.extend(helper.make_empty_tensor_value_info(name) for name in outputs)
@@ -53,5 +63,5 @@ def quantise(weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     Seven bits, not eight: processors without VNNI sum pairs of products in 16 bits, which eight would overflow.
     """
     peaks = np.abs(weights).max(axis=tuple(range(1, weights.ndim)), keepdims=True)
-    scales = np.maximum(peaks, 1e-6) / 63
+    scales = np.maximum(peaks, 1e-6) / WEIGHT_LEVELS
     return np.rint(weights / scales).astype(np.int8), scales.ravel()

@@ -27,4 +27,6 @@ def start_session(graph: bytes | Path, threads: int | None = None) -> "Inference
     options.intra_op_num_threads = threads or min(cv2.getNumberOfCPUs(), cv2.getNumThreads(), MAX_THREADS)
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     options.log_severity_level = 3  # Errors only.
-    return onnxruntime.InferenceSession(graph, options, providers=[*gpu_providers(), "CPUExecutionProvider"])
+    providers = [*gpu_providers(), "CPUExecutionProvider"]
+    # On a CPU, that fusion is five times slower than the two operators that it replaces.
+    return onnxruntime.InferenceSession(graph, options, providers, disabled_optimizers=["SkipLayerNormFusion"])

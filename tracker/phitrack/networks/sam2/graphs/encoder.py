@@ -4,18 +4,22 @@ Tokens are put in an order in which every attention window, and every four token
 Windows and pooling are then reshapes, and nothing is moved between the first layer and the last.
 """
 
+from collections.abc import Callable
 from itertools import groupby
 
 import cv2
 import numpy as np
+from onnx import TensorProto
 
-from phitrack.networks.sam2.graphs.layers import CHANNELS, Affine, Layers
+from phitrack.networks.sam2.graphs.layers import CHANNELS, Affine, Layers, chunk_count
 
 BACKBONE = "vision_encoder.backbone"
-STAGE_BLOCKS = (range(1), range(1, 3), range(3, 10), range(10, 12))
 GLOBAL_BLOCKS = (5, 7, 9)
-WINDOW_SIDES = (8, 4, 14, 7)  # In each stage's own tokens: one tile in the first two, 7 × 7 tiles in the last two.
+POOLING_BLOCKS = (1, 3, 10)
+WINDOW_TILES = 7  # The tiles to a side of a window in the last two stages.
 TILE = 32  # The pixels to a side of a token of the last stage.
+CHUNK_TILES = 8
+QUARTERS = np.array([(0, 0), (0, 1), (1, 0), (1, 1)])
 HEAD_CHANNELS = 96
 IMAGENET_MEAN = 255 * np.array([0.485, 0.456, 0.406])
 IMAGENET_DEVIATION = 255 * np.array([0.229, 0.224, 0.225])
@@ -24,25 +28,51 @@ IMAGENET_DEVIATION = 255 * np.array([0.229, 0.224, 0.225])
 def encoder(graph: Layers) -> list[str]:
     """From `image` to the arrays of an `Embedding`."""
     tiles, window_tiles = _tile_order(graph.size // TILE)
-    x = _embed_patches(graph, _subdivided(tiles, 3))
-    stages = []
-    for stage, blocks in enumerate(STAGE_BLOCKS):
-        for block in blocks:
-            pools = stage > 0 and block == blocks[0]
-            source = stage - pools  # A block that pools attends in the windows of the stage before.
-            tokens_per_tile, full = 4 ** (3 - source), WINDOW_SIDES[source] ** 2
-            if block in GLOBAL_BLOCKS:
-                windows = [full := graph.cells]
-            else:
-                windows = [tokens_per_tile * count for count in (window_tiles if source >= 2 else [1] * len(tiles))]
-            x = _block(graph, x, f"{BACKBONE}.blocks.{block}", windows, full, pools)
-        stages.append(x)
-    return _pyramid(graph, stages, _subdivided(tiles, 1))
+    x, *finer = _early_blocks(graph, tiles)
+    windows = [4 * count for count in window_tiles]
+    x = _feed_forward(graph, x, 3)
+    for block in range(4, 10):
+        if block in GLOBAL_BLOCKS:
+            x = _block(graph, x, block, [graph.cells])
+        else:
+            x = _block(graph, x, block, windows, 4 * WINDOW_TILES**2)
+    coarse = _block(graph, x, 10, windows, 4 * WINDOW_TILES**2)
+    coarse = _block(graph, coarse, 11, window_tiles, WINDOW_TILES**2)
+
+    coarse = graph.linear(coarse, _lateral(graph, 3).plus(graph.weight("no_memory_embedding")))
+    x = graph.reshape(graph.linear(x, _lateral(graph, 2)), -1, 4, CHANNELS)
+    features = graph.add("Add", x, graph.reshape(coarse, -1, 1, CHANNELS))
+    order = np.argsort(_subdivided(tiles, 1) @ (graph.side, 1))
+    return [graph.add("Gather", graph.reshape(each, 1, graph.cells, -1), order, axis=1) for each in (features, *finer)]
+
+
+def _early_blocks(graph: Layers, tiles: np.ndarray) -> list[str]:
+    """Up to the fourth block's attention, a window is a tile. So a few tiles at a time go all that way, in cache."""
+    chunks = chunk_count(len(tiles), CHUNK_TILES)
+    count = len(tiles) // chunks
+    embed = _patch_embedding(graph, _subdivided(tiles, 3).reshape(chunks, -1, 2))
+
+    def run(chunk: str) -> list[str]:
+        stride4 = _block(graph, embed(chunk), 0, [64] * count)
+        stride8 = _block(graph, stride4, 1, [64] * count)
+        stride8 = _block(graph, stride8, 2, [16] * count)
+        finer = [
+            graph.linear(x, graph.affine(f"mask_decoder.conv_s{stage}").after(_lateral(graph, stage)))
+            for stage, x in ((1, stride8), (0, stride4))
+        ]
+        return [_attend(graph, stride8, 3, [16] * count), *finer]
+
+    x, *finer = graph.for_each(run, graph.constant(np.arange(chunks)))
+    return [graph.reshape(x, 1, graph.cells, -1), *finer]
+
+
+def _lateral(graph: Layers, stage: int) -> Affine:
+    return graph.affine(f"vision_encoder.neck.convs.{3 - stage}")
 
 
 def _tile_order(side: int) -> tuple[np.ndarray, list[int]]:
     """The tiles' (row, column), window by window from the largest window, and how many tiles each window has."""
-    grid, step = np.indices((side, side)).transpose(1, 2, 0), WINDOW_SIDES[-1]
+    grid, step = np.indices((side, side)).transpose(1, 2, 0), WINDOW_TILES
     starts = range(0, side, step)
     windows = [grid[top : top + step, left : left + step].reshape(-1, 2) for top in starts for left in starts]
     windows.sort(key=len, reverse=True)
@@ -51,26 +81,49 @@ def _tile_order(side: int) -> tuple[np.ndarray, list[int]]:
 
 def _subdivided(places: np.ndarray, times: int) -> np.ndarray:
     for _ in range(times):
-        places = (2 * places[:, None] + [(0, 0), (0, 1), (1, 0), (1, 1)]).reshape(-1, 2)
+        places = (2 * places[:, None] + QUARTERS).reshape(-1, 2)
     return places
 
 
-def _embed_patches(graph: Layers, places: np.ndarray) -> str:
+def _patch_embedding(graph: Layers, places: np.ndarray) -> Callable[[str], str]:
+    """Gives the tokens of a chunk, by its number. `places` are each chunk's patches, as (row, column).
+
+    The 7 × 7 convolution of stride 4 is a product with the 2 × 2 squares of 4 × 4 pixels that it covers.
+    """
     size, side = graph.size, graph.size // 4
-    x = graph.add("Cast", graph.input("image", [size, size, 3], np.uint8), to=1)
-    x = graph.transpose(graph.reshape(x, 1, size, size, 3), 0, 3, 1, 2)
-    x = graph.add("Sub", x, IMAGENET_MEAN[:, None, None])
+    x = graph.reshape(graph.input("image", [size, size, 3], np.uint8), side, 4, side, 12)
+    x = graph.add("Cast", graph.reshape(graph.transpose(x, 0, 2, 1, 3), -1, 48), to=TensorProto.FLOAT)
+    squares = graph.add("Concat", graph.add("Sub", x, np.tile(IMAGENET_MEAN, 16)), np.zeros((1, 48)), axis=0)
+    covered = places[:, :, None] + QUARTERS - 1
+    indices = np.where(covered.min(-1) < 0, side**2, covered @ (side, 1))  # The last square is the padding.
+
     kernel, bias = graph.parameters(f"{BACKBONE}.patch_embed.projection")
-    x = graph.add("Conv", x, kernel / IMAGENET_DEVIATION[:, None, None], bias, strides=[4, 4], pads=[3] * 4)
-    x = graph.reshape(graph.transpose(x, 0, 2, 3, 1), 1, side**2, -1)
+    kernel = np.pad(kernel / IMAGENET_DEVIATION[:, None, None], ((0, 0), (0, 0), (1, 0), (1, 0)))
+    matrix = kernel.reshape(-1, 3, 2, 4, 2, 4).transpose(0, 2, 4, 3, 5, 1).reshape(len(bias), -1)
     planes = graph.weight(f"{BACKBONE}.pos_embed")[0]
-    positions = np.stack([cv2.resize(plane, (side, side), interpolation=cv2.INTER_CUBIC) for plane in planes])
-    positions += np.tile(graph.weight(f"{BACKBONE}.pos_embed_window")[0], (side // 8, side // 8))
-    rows, columns = places.T
-    return graph.add("Add", graph.add("Gather", x, rows * side + columns, axis=1), positions[:, rows, columns].T)
+    positions = np.dstack([cv2.resize(plane, (side, side), interpolation=cv2.INTER_CUBIC) for plane in planes])
+    positions += np.tile(graph.weight(f"{BACKBONE}.pos_embed_window")[0], (side // 8, side // 8)).transpose(1, 2, 0)
+
+    def embed(chunk: str) -> str:
+        patches = graph.reshape(graph.add("Gather", squares, graph.add("Gather", indices, chunk)), 1, -1, 4 * 48)
+        codes = graph.add("Gather", positions[places[..., 0], places[..., 1]], chunk)
+        return graph.add("Add", graph.linear(patches, Affine(matrix, bias)), codes)
+
+    return embed
 
 
-def _block(graph: Layers, x: str, block: str, windows: list[int], full: int, pools: bool) -> str:
+def _block(graph: Layers, x: str, index: int, windows: list[int], full: int = 0) -> str:
+    return _feed_forward(graph, _attend(graph, x, index, windows, full), index)
+
+
+def _feed_forward(graph: Layers, x: str, index: int) -> str:
+    block = f"{BACKBONE}.blocks.{index}"
+    hidden = graph.gelu(graph.linear(graph.normalise(x, f"{block}.layer_norm2"), f"{block}.mlp.proj_in"))
+    return graph.add("Add", x, graph.linear(hidden, f"{block}.mlp.proj_out"))
+
+
+def _attend(graph: Layers, x: str, index: int, windows: list[int], full: int = 0) -> str:
+    block, pools = f"{BACKBONE}.blocks.{index}", index in POOLING_BLOCKS
     matrix, bias = graph.affine(f"{block}.attn.qkv")
     channels = len(bias) // 3
     to_query, to_key, to_value = np.split(matrix, 3)
@@ -84,15 +137,13 @@ def _block(graph: Layers, x: str, block: str, windows: list[int], full: int, poo
         x, query = (_pool(graph, each, channels) for each in (graph.linear(normalised, f"{block}.proj"), query))
     attended = _attend_in_windows(graph, query, key, value, channels, windows, full, pools)
     projection = graph.affine(f"{block}.attn.proj")
-    x = graph.add("Add", x, graph.linear(attended, projection.plus(projection.matrix @ value_bias)))
-    hidden = graph.gelu(graph.linear(graph.normalise(x, f"{block}.layer_norm2"), f"{block}.mlp.proj_in"))
-    return graph.add("Add", x, graph.linear(hidden, f"{block}.mlp.proj_out"))
+    return graph.add("Add", x, graph.linear(attended, projection.plus(projection.matrix @ value_bias)))
 
 
 def _attend_in_windows(
     graph: Layers, query: str, key: str, value: str, channels: int, windows: list[int], full: int, pooled: bool
 ) -> str:
-    """`windows` are their counts of tokens. Those of one count are a batch, and a `full` one needs no padding."""
+    """`windows` are their counts of tokens. Those of one count are a batch, and those short of `full` are padded."""
     batches = [(tokens, len(list(same))) for tokens, same in groupby(windows)]
     lengths = [tokens * count for tokens, count in batches]
     queries = graph.split(query, [length // 4 for length in lengths] if pooled else lengths, axis=1)
@@ -108,16 +159,3 @@ def _attend_in_windows(
 
 def _pool(graph: Layers, x: str, channels: int) -> str:
     return graph.add("ReduceMax", graph.reshape(x, 1, -1, 4, channels), np.array([2], np.int64), keepdims=0)
-
-
-def _pyramid(graph: Layers, stages: list[str], cells: np.ndarray) -> list[str]:
-    """The three levels that the decoder uses, with their cells back in reading order."""
-    lateral = [graph.affine(f"vision_encoder.neck.convs.{3 - stage}") for stage in range(4)]
-    coarse = graph.linear(stages[3], lateral[3].plus(graph.weight("no_memory_embedding")), exact=True)
-    features = graph.reshape(graph.linear(stages[2], lateral[2], exact=True), -1, 4, CHANNELS)
-    levels = [graph.add("Add", features, graph.reshape(coarse, -1, 1, CHANNELS))]
-    for stage in (1, 0):
-        layer = graph.affine(f"mask_decoder.conv_s{stage}").after(lateral[stage])
-        levels.append(graph.linear(stages[stage], layer, exact=True))
-    order = np.argsort(cells @ (graph.side, 1))
-    return [graph.add("Gather", graph.reshape(level, 1, graph.cells, -1), order, axis=1) for level in levels]

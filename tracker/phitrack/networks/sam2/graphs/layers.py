@@ -12,6 +12,11 @@ CHANNELS = 256
 MEMORY_CHANNELS = 64
 
 
+def chunk_count(items: int, most: int) -> int:
+    """The fewest equal chunks of at most so many items."""
+    return next(count for count in range(1, items + 1) if items % count == 0 and items <= most * count)
+
+
 class Affine(NamedTuple):
     """x ↦ matrix · x + bias"""
 
@@ -34,6 +39,7 @@ class Layers(Graph):
     def __init__(self, weight: Callable[[str], np.ndarray], size: int, quantised: bool) -> None:
         super().__init__()
         self.weight, self.size, self.quantised = weight, size, quantised
+        self._quantised_inputs: dict[str, list[str]] = {}
         self.side = size // CELL
         self.cells = self.side**2
 
@@ -55,7 +61,10 @@ class Layers(Graph):
         if exact or not self.quantised:
             return self.add("Add", self.add("MatMul", x, matrix.T), bias)
         integers, scales = quantise(matrix)
-        return self.fused("DynamicQuantizeMatMul", x, integers.T, scales, "", bias)
+        if x not in self._quantised_inputs:  # Queries, keys and values share theirs.
+            self._quantised_inputs[x] = self.add_with_outputs(3, "DynamicQuantizeLinear", x)
+        levels, step, zero = self._quantised_inputs[x]
+        return self.fused("MatMulIntegerToFloat", levels, integers.T, step, scales, zero, "", bias)
 
     def perceptron(self, x: str, layer: str) -> str:
         for name in ("proj_in", "layers.0"):
@@ -86,4 +95,6 @@ class Layers(Graph):
         return self.add("Transpose", x, perm=axes)
 
     def split(self, x: str, lengths: list[int], axis: int) -> list[str]:
+        if len(lengths) == 1:
+            return [x]
         return self.add_with_outputs(len(lengths), "Split", x, np.array(lengths, np.int64), axis=axis)

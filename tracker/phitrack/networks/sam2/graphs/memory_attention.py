@@ -1,9 +1,13 @@
 """Memory attention: conditions an image's features on memories and object pointers."""
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 from onnx import TensorProto
 
-from phitrack.networks.sam2.graphs.layers import CHANNELS, MEMORY_CHANNELS, Layers
+from phitrack.networks.graph import WEIGHT_LEVELS
+from phitrack.networks.sam2.graphs.layers import CHANNELS, MEMORY_CHANNELS, Layers, chunk_count
 from phitrack.networks.sam2.graphs.positions import frequencies, rotary_angles, sine_positions
 from phitrack.networks.sam2.values import MAX_POINTER_AGE
 
@@ -11,6 +15,7 @@ ATTENTION = "memory_attention"
 LAYERS = 4
 POSITION_WEIGHT = 0.1
 EPSILON = 1e-5
+CHUNK_CELLS = 144
 
 
 def memory_attention(graph: Layers) -> list[str]:
@@ -42,14 +47,38 @@ def memory_attention(graph: Layers) -> list[str]:
         projection = graph.affine(f"{cross}.o_proj").after(graph.affine(f"{cross}.v_proj"))
         x = graph.add("Add", x, graph.linear(_attend(graph, query, key, values), projection))
 
-        hidden = graph.linear(graph.normalise(x, f"{layer}.layer_norm3", EPSILON), f"{layer}.linear1")
-        x = graph.add("Add", x, graph.linear(graph.add("Relu", hidden), f"{layer}.linear2"))
+        x = _in_chunks(graph, partial(_feed_forward, graph, layer), x)
     return [graph.normalise(x, f"{ATTENTION}.layer_norm", EPSILON)]
 
 
+def _feed_forward(graph: Layers, layer: str, x: str) -> str:
+    hidden = graph.linear(graph.normalise(x, f"{layer}.layer_norm3", EPSILON), f"{layer}.linear1")
+    return graph.add("Add", x, graph.linear(graph.add("Relu", hidden), f"{layer}.linear2"))
+
+
 def _attend(graph: Layers, query: str, key: str, value: str) -> str:
-    scores = graph.fused("FusedMatMul", query, key, transB=1, alpha=CHANNELS**-0.5)
-    return graph.add("MatMul", graph.add("Softmax", scores), value)
+    """One head. The products of queries and keys are most of its cost, so those are quantised, as weights are."""
+    key, scale = graph.reshape(key, -1, CHANNELS), CHANNELS**-0.5
+    if graph.quantised:
+        high, low = (graph.add(reduction, key, keepdims=0) for reduction in ("ReduceMax", "ReduceMin"))
+        step = graph.add("Div", graph.add("Max", high, graph.add("Neg", low)), float(WEIGHT_LEVELS))
+        key = graph.transpose(graph.add("QuantizeLinear", key, step, np.int8(0)), 1, 0)
+
+    def run(queries: str) -> str:
+        if graph.quantised:
+            scores = graph.fused("DynamicQuantizeMatMul", queries, key, graph.add("Mul", step, scale))
+        else:
+            scores = graph.fused("FusedMatMul", queries, key, transB=1, alpha=scale)
+        return graph.add("MatMul", graph.add("Softmax", scores), value)
+
+    return _in_chunks(graph, run, query)
+
+
+def _in_chunks(graph: Layers, body: Callable[[str], str], x: str) -> str:
+    """Layers that treat each cell alone, on a few at a time, so that their wide arrays stay small."""
+    chunks = graph.reshape(x, chunk_count(graph.cells, CHUNK_CELLS), 1, -1, CHANNELS)
+    (results,) = graph.for_each(lambda chunk: [body(chunk)], chunks)
+    return graph.reshape(results, 1, graph.cells, -1)
 
 
 def _memories(graph: Layers) -> tuple[str, str]:

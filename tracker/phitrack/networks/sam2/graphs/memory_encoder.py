@@ -11,8 +11,8 @@ MASK_RANGE = 10.0  # Probabilities of 0 and 1 enter as minus and plus this.
 def memory_encoder(graph: Layers) -> list[str]:
     """From `features`, the probabilities `mask`, `pointer` and `present` to the arrays of a `Memory`."""
     size, side = graph.size, graph.side
-    x = graph.reshape(graph.input("mask", [size, size]), 1, size, size, 1)
-    x = graph.add("Sub", graph.add("Mul", x, 2 * MASK_RANGE), MASK_RANGE)
+    x = graph.add("Sub", graph.add("Mul", graph.input("mask", [size, size]), 2 * MASK_RANGE), MASK_RANGE)
+    x = graph.reshape(x, 1, size, size, 1)
     for index in range(4):
         layer = f"{ENCODER}.mask_downsampler.layers.{index}"
         x = graph.convolve(x, f"{layer}.conv", strides=[2, 2], pads=[1] * 4)
