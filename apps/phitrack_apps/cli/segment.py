@@ -1,12 +1,22 @@
 """`phitrack segment`"""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 from phitrack.typed import numbers
 from phitrack_apps.cli.options import Config, Force, Model, Out, Overrides
+
+
+class OrderedCommand(TyperCommand):
+    """Notes the order of all the options, where typer keeps only that of each option's own values."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        _, _, parameters = self.make_parser(ctx).parse_args(list(args))
+        ctx.meta["order"] = [parameter.name for parameter in parameters]
+        return super().parse_args(ctx, args)
 
 
 def segment(
