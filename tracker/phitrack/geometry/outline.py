@@ -9,6 +9,7 @@ from functools import cached_property
 import cv2
 import numpy as np
 
+from phitrack.depth import binary
 from phitrack.geometry.contours import zero_level
 from phitrack.geometry.distance import redistance, signed_distance
 from phitrack.geometry.window import Box, Window
@@ -32,7 +33,7 @@ class Outline:
     @classmethod
     def from_mask(cls, mask: np.ndarray) -> "Outline":
         """An outline whose `mask` is this one again, pixel for pixel."""
-        inside = np.ascontiguousarray(mask, bool)
+        inside = np.ascontiguousarray(binary(mask))
         x, y, width, height = cv2.boundingRect(inside.view(np.uint8))
         if not width:
             return cls.empty()
