@@ -86,7 +86,7 @@ def test_other_files_are_refused_and_left_as_they_are(project, clip, tmp_path):
             Project.open(path)
         assert path.read_bytes() == content
     with closing(sqlite3.connect(project.path)) as connection:
-        connection.execute("PRAGMA user_version = 2")
+        connection.execute("PRAGMA user_version = 99")
     with pytest.raises(InputError, match="newer phitrack"):
         Project.open(project.path)
 

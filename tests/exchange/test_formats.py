@@ -102,18 +102,19 @@ def test_mots_has_no_overlaps(exported, truth):
     assert (out / "labels.txt").read_text().splitlines() == ["car", "pedestrian", "<b>&"]
 
 
-def test_cvat_masks_survive_an_importer_that_keeps_a_tracks_first_shape(exported, truth):
-    root = ElementTree.parse(exported("cvat") / "annotations.xml").getroot()
+def test_cvat_masks_are_in_images_where_its_importer_reads_their_group(exported, truth):
+    root = ElementTree.parse((out := exported("cvat")) / "annotations.xml").getroot()
     found = set()
-    for track in root.iter("track"):
-        first = next(shape for shape in track if shape.get("keyframe") == "1")
-        left, top, width, height, frame = (int(first.get(key)) for key in ("left", "top", "width", "height", "frame"))
-        pixels = [n % 2 for n, run in enumerate(first.get("rle").split(",")) for _ in range(int(run))]
-        mask = np.zeros_like(truth[0][1])
-        mask[top : top + height, left : left + width] = np.reshape(pixels, (height, width))
-        assert np.array_equal(mask, truth[frame][int(track.get("group_id"))])
-        assert all(int(shape.get("frame")) < 4 for shape in track)
-        found.add((frame, track.get("label"), first.findtext("attribute")))
+    for frame, image in enumerate(root.iterfind("image")):
+        assert (image.get("id"), image.get("name")) == (str(frame), f"frame_{frame:06}.jpg")
+        assert (out / "images" / image.get("name")).is_file()  # Datumaro insists on it.
+        for shape in image.iterfind("mask"):
+            left, top, width, height = (int(shape.get(key)) for key in ("left", "top", "width", "height"))
+            pixels = [n % 2 for n, run in enumerate(shape.get("rle").split(",")) for _ in range(int(run))]
+            mask = np.zeros_like(truth[0][1])
+            mask[top : top + height, left : left + width] = np.reshape(pixels, (height, width))
+            assert np.array_equal(mask, truth[frame][int(shape.get("group_id"))])
+            found.add((frame, shape.get("label"), shape.findtext("attribute")))
     assert len(found) == 7
     assert (0, "<b>&", "=1+1") in found
     assert [label.findtext("name") for label in root.iterfind("meta/task/labels/label")] == ["<b>&", "car"]

@@ -232,3 +232,54 @@ def test_a_folders_background_holds_when_the_object_fills_the_frame_or_leaves_it
             save(tmp_path / f"{folder}/{frame}.png", mask ^ np.uint8(flip))
         areas = [mask.sum() for mask in read_keyframes(tmp_path / folder, SHAPE).values()]
         assert areas == [MASK.sum(), np.count_nonzero(close), 0]
+
+
+def cells(ids, dtype=np.uint8, side=9, gap=4):
+    """A square for each id, in rows of 16."""
+    grid = np.zeros(16 * 16, dtype)
+    grid[: len(ids)] = ids
+    return np.kron(grid.reshape(16, 16), np.pad(np.ones((side, side), dtype), (0, gap)))
+
+
+@pytest.mark.parametrize("count", [63, 64, 128, 192, 254])
+@pytest.mark.parametrize("layout", [{}, {"gap": 0}, {"side": 3, "gap": 0}], ids=["apart", "touching", "tiny"])
+@pytest.mark.parametrize("form", ["grey", "16 bits", "float", "rgb", "own palette"])
+def test_many_ids_are_kept(tmp_path, count, layout, form):
+    ids = cells(np.random.default_rng(0).permutation(count) + 1, **layout)
+    stored = {
+        "grey": ids,
+        "16 bits": ids.astype(np.uint16),
+        "float": ids * np.float32(1.0000001),
+        "rgb": np.dstack([ids] * 3),
+        "own palette": paletted(np.pad(ids, 1), np.vstack([[0, 0, 0], PHOTO[0], PHOTO[1, :95]])),
+    }[form]
+    labels = read_labels(save(tmp_path / ("a.tif" if form == "float" else "a.png"), stored))
+    assert np.array_equal(labels, np.pad(ids, 1) if form == "own palette" else ids)
+
+
+def test_a_few_large_greys_and_davis_colours_are_ids(tmp_path):
+    ids = cells([64, 128, 192, 200])
+    for stored in (ids, PALETTE[ids]):
+        assert np.array_equal(read_labels(save(tmp_path / "a.png", stored)), ids)
+
+
+@pytest.mark.parametrize(
+    ("frames", "labels"),
+    [
+        ([[1, 2], [1, 2, 300], [300]], [[1, 2], [1, 2, 3], [3]]),
+        ([[1001], [1, 255, 1001, 40000], [255]], [[3], [1, 2, 3, 4], [2]]),
+        ([[1, 255], [255], [*range(1, 100), 255]], [[1, 0], [0], [*range(1, 100), 0]]),
+        ([[255], [1], [65535]], [[1], [1], [1]]),
+    ],
+    ids=["one large id", "255 among large ids", "void", "white"],
+)
+def test_an_id_is_the_same_object_in_every_keyframe(tmp_path, frames, labels):
+    for frame, ids in enumerate(frames):
+        save(tmp_path / f"{frame}.png", cells(ids, np.uint16))
+    for mask, expected in zip(read_keyframes(tmp_path, None).values(), labels, strict=True):
+        assert np.array_equal(mask, cells(expected))
+
+
+def test_logits_in_a_file_are_cut_at_zero(tmp_path):
+    for logits in (MASK * 20.0 - 10, blurred(MASK * 20.0) - 10):
+        assert np.array_equal(read_labels(save(tmp_path / "a.tif", logits.astype(np.float32))), logits > 0)

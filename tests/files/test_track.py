@@ -52,7 +52,7 @@ def test_a_run_holds_its_outputs_and_nothing_else(finished):
     others = {"overlay.mp4", "shape.csv", "shape.png", "run.json", "models/3.npz", "models/7.npz"}
     assert set(contents(finished)) == masks | others
     record = json.loads((finished / "run.json").read_text())
-    assert (record["complete"], record["format_version"], record["objects"]) == (True, 1, [3, 7])
+    assert (record["complete"], record["format_version"], record["objects"]) == (True, 2, [3, 7])
     assert record["settings"]["outputs"]["masks"] is True
     assert "phitrack" in record["versions"]
 

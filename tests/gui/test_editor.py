@@ -8,6 +8,7 @@ from PySide6.QtGui import QPainter, QPicture
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QDialog, QLabel, QLineEdit, QMessageBox
 
+from files.media import discs, save
 from phitrack import scenes
 from phitrack.annotation import Status
 from phitrack.io import read_labels, write_labels
@@ -271,3 +272,29 @@ def test_the_welcome_window_gives_way_to_the_editor_which_lists_its_shortcuts(us
     use(desk.window).press("F1")
     texts = {label.text() for label in desk.window.findChild(QDialog).findChildren(QLabel)}
     assert {"Brush", "B", "Undo", "Ctrl+Z"} <= texts
+
+
+@pytest.mark.parametrize("agrees", [False, True])
+def test_changed_frames_are_used_only_if_the_user_agrees(clip, monkeypatch, agrees):
+    with open_project(clip) as project:
+        project.set_keyframe(project.add_object(), 0, SCENE.visible()[0])
+        project.track()
+    scenes.runner(frames=16, seed=1).save(clip)
+    monkeypatch.setattr(opening, "confirm", lambda *_: agrees)
+    project = open_project(clip)
+    assert bool(project) == agrees
+    if project:
+        with project:
+            assert (project.keyframes(1), project.timeline(1).stale.sum()) == ([0], 15)
+
+
+def test_the_export_dialog_says_how_many_lost_frames_it_left_out(use, tmp_path):
+    images, truth = discs(6)
+    for frame, image in enumerate(images):
+        save(tmp_path / f"frames/{frame}.png", image * (frame < 4))
+    project = open_project(tmp_path / "frames")
+    project.set_keyframe(project.add_object(), 0, truth[0])
+    user = use(EditorWindow(project))
+    user.press("Ctrl+E")
+    QTest.keyClick(user.window.findChild(ExportDialog).path, Qt.Key.Key_Return)
+    user.until(lambda: "left out 2 of 6 frames" in user.window.statusBar().currentMessage())

@@ -186,3 +186,12 @@ def test_a_camera_that_is_plugged_in_later_is_picked_up(plug_in):
         until(lambda: "not found" in running.problem)
         plug_in(0, [disc()])
         assert running.take(30).index == 0
+
+
+def test_a_camera_is_asked_for_mjpg_both_first_and_last(plug_in, monkeypatch):
+    camera, asked = plug_in(0, [disc()]), []
+    monkeypatch.setattr(camera, "set", lambda *setting: asked.append(setting))
+    next(open_feed(0, (640, 480), fps=60).frames())
+    cv2 = cameras.cv2
+    codec, size = (cv2.CAP_PROP_FOURCC, cv2.VideoWriter.fourcc(*"MJPG")), [(3, 640), (4, 480)]
+    assert asked == [codec, (cv2.CAP_PROP_FPS, 60), *size, codec]

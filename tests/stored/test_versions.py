@@ -7,9 +7,12 @@ from pathlib import Path
 import pytest
 
 from phitrack import InputError, Pose, ShapeModel, load_settings
-from phitrack.annotation import Project, Status
+from phitrack.annotation import Project, Status, export_saved
+from phitrack.batch import run_batch
+from phitrack.io import database
 from phitrack.io.run import Run
 from phitrack.migration import Format
+from phitrack.pipeline import track
 from phitrack.settings import stored
 from phitrack.settings.stored import Converted, Formerly, Removed, Renamed
 
@@ -100,3 +103,34 @@ def test_a_newer_run_is_refused(version1, key):
     path.write_text(json.dumps(json.loads(path.read_text()) | {key: 9999}))
     with pytest.raises(InputError, match=r"run\.json: .* a newer phitrack"):
         Run(path)
+
+
+def test_a_run_knows_its_source_and_its_own_files(version1):
+    assert export_saved(version1 / "run", "csv").is_dir()
+    mine = shutil.copy(version1 / "run/masks/00003.png", version1 / "run/masks/00004.png")
+    track(version1 / "clip.mp4", version1 / "run", init=mine, end=1, force=True)
+    assert sorted(path.stem for path in mine.parent.iterdir()) == ["00000", "00001", "00004"]
+
+
+def test_a_project_is_a_start_and_stays_as_it_was(version1):
+    before = (version1 / "clip.phitrack").read_bytes()
+    run = track(version1 / "clip.mp4", version1 / "new", init=version1 / "clip.phitrack")
+    assert [row.status for row in run.rows()] == ["keyframe", "tracked", "tracked", "absent"]
+    assert (version1 / "clip.phitrack").read_bytes() == before
+
+
+def test_a_failed_step_leaves_a_project_as_it_was(version1, monkeypatch):
+    def fail(database):
+        raise InputError("no room")
+
+    with monkeypatch.context() as patch, pytest.raises(InputError, match="no room"):
+        patch.setattr(database, "FORMAT", Format("project", [*database.FORMAT.steps, fail]))
+        Project.open(version1 / "clip.phitrack")
+    with Project.open(version1 / "clip.phitrack") as project:
+        assert project.keyframes(1) == [0]
+
+
+def test_a_batch_skips_its_finished_job_and_its_run_has_its_box(version1):
+    assert Run(version1 / "batch/box").record["job"]["prompts"] == [[14, 8, 30, 34]]
+    [(_, outcome)] = run_batch(version1 / "jobs.csv", version1 / "batch")
+    assert outcome.status == "skipped"

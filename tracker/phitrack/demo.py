@@ -9,7 +9,7 @@ from PIL import Image
 from phitrack import scenes
 from phitrack.geometry import Outline
 from phitrack.io import write_labels
-from phitrack.io.destination import prepare_destination, write_json
+from phitrack.io.destination import Destination, write_json
 from phitrack.io.overlay import colour_of, draw_contours
 from phitrack.io.video_writer import VideoWriter
 from phitrack.metrics import jaccard
@@ -25,7 +25,7 @@ _HIDDEN = 0.1  # the share of the player from which a frame counts as occluded
 
 def demo_soccer(out: Path, force: bool = False, progress: Progress | None = None) -> dict[str, dict[str, float]]:
     """Run `track` twice on a generated clip. Gives each run's J against the whole player, clear and occluded."""
-    prepare_destination(out, _FILES, force, marker=RECORD)
+    Destination(out, "demo", force, unlisted=lambda out: _FILES if (out / RECORD).is_file() else ()).prepare(_FILES)
     write_json(out / RECORD, {"format_version": 1})
     scene = scenes.runner(shape=(240, 360), height=130, obstacle="board", noise=2)
     scene.save(out / "clip.mp4")

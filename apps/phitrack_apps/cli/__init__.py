@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import io
 import sys
 from typing import Annotated
 
@@ -16,6 +17,7 @@ from phitrack_apps.cli.evaluate import evaluate
 from phitrack_apps.cli.export import export
 from phitrack_apps.cli.live import live
 from phitrack_apps.cli.model import models
+from phitrack_apps.cli.options import Command
 from phitrack_apps.cli.segment import segment
 from phitrack_apps.cli.track import track
 
@@ -27,7 +29,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["--help", "-h"]},
 )
 for command in (demo, track, segment, annotate, live, cardiac, export, evaluate, batch):
-    app.command()(command)
+    app.command(cls=Command)(command)
 app.add_typer(models, name="model")
 
 
@@ -44,6 +46,8 @@ def main() -> None:
     # Imports make many objects and no garbage; collecting them, then and at exit, costs half a second.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Redirected on Windows, it lacks σ and many letters of file names.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app()
     except InputError as error:

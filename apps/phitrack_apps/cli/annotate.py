@@ -33,6 +33,10 @@ def annotate(
 
     if source is None and any((project, study, series, fps, model, config, overrides)):
         raise InputError("these options need a source or a project to apply to")
+    if source and source.suffix.lower() == SUFFIX and (project or series):
+        raise InputError(f"{source}: this is a project already, so --project and --series have nothing to choose")
+    if fps and (study or series):
+        raise InputError("--fps is for a video or frames: a cardiac study in the editor keeps its own timing")
     load_settings(config or "default", overrides)  # refuse a bad option before a project is made
     prior = ShapeModel.load(model) if model else None
     application()
@@ -49,8 +53,8 @@ def annotate(
     if (opened := open_project(source, project, create)) is None:
         return
     with opened:
-        if (fps and fps != opened.fps) or (study and not opened.phases):
-            raise InputError(f"{opened.path}: was made with another --fps or --study; name a new one with --project")
+        if (fps and fps != opened.fps) or (study and not opened.phases) or (series and series != opened.series):
+            raise InputError(f"{opened.path}: has another --fps, --study or --series; name a new one with --project")
         with opened.edit("Command-line settings"):
             if config or overrides:
                 kept = [] if config else [f"{key}={value}" for key, value in opened.overrides.items()]

@@ -14,7 +14,7 @@ _HEADINGS = ("object", "frames", "J", "F", "Dice", "Hausdorff px", "misclassific
 
 
 def evaluate(
-    masks: Annotated[Path, typer.Argument(help="A run, a folder of masks, or one mask.")],
+    masks: Annotated[Path, typer.Argument(help="A run, a project, a DAVIS export, a folder of masks, or one mask.")],
     truth: Annotated[Path, typer.Argument(help="The true masks, named the same way or by frame number.")],
     davis: Annotated[bool, typer.Option("--davis", help="Leave out the first and last frames, as DAVIS does.")] = False,
     merge: Annotated[bool, typer.Option("--merge", help="Score all objects together, as one.")] = False,
@@ -29,7 +29,7 @@ def evaluate(
     from phitrack.metrics import Scores, mean_scores
 
     if table:
-        check_file(table, force)
+        check_file(table, force, (masks, truth))
     with progress_bar("Scoring") as progress:
         scores = score_masks(masks, truth, davis=davis, merge=merge, progress=progress)
     if table:

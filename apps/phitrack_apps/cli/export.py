@@ -1,5 +1,7 @@
 """`phitrack export`."""
 
+import signal
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -19,12 +21,16 @@ def export(
     start: Annotated[int, typer.Option(min=0, help="The first frame, counted from 0.")] = 0,
     end: Annotated[int | None, typer.Option(min=0, help="The last frame.")] = None,
     source: Annotated[Path | None, typer.Option(help="Where the video is now, if it has been moved.")] = None,
+    keep_lost: Annotated[
+        bool, typer.Option("--keep-lost", help="Keep the frames in which an object is lost, even in a training set.")
+    ] = False,
     force: Force = False,
 ) -> None:
     """Write a run or a project in another tool's format."""
     from phitrack.annotation import export_saved
 
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # So that the draft is removed.
     with progress_bar("Exporting") as progress:
         frames = slice(start, None if end is None else end + 1)
-        folder = export_saved(run, format, out, force, images, frames, source, progress)
+        folder = export_saved(run, format, out, force, images, frames, source, progress, keep_lost)
     typer.echo(f"Wrote {folder}")

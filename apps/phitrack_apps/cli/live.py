@@ -32,7 +32,9 @@ def live(
     headless: Annotated[bool, typer.Option("--headless", help="No window: print a JSON line per frame.")] = False,
     out: Annotated[Path | None, typer.Option(help="Record into this folder from the start.")] = None,
     list_only: Annotated[bool, typer.Option("--list", help="List the cameras.")] = False,
-    size: Annotated[str, typer.Option(metavar="W,H", help="The resolution to ask a camera for.")] = "1280,720",
+    size: Annotated[
+        str | None, typer.Option(metavar="W,H", help="The resolution to ask a camera for.", show_default="1280,720")
+    ] = None,
     fps: Fps = None,
     model: Model = None,
     config: Config = "webcam",
@@ -41,6 +43,7 @@ def live(
 ) -> None:
     """Track objects live from a camera or a stream."""
     from phitrack.live import LiveSession, list_cameras, open_feed
+    from phitrack.live.cameras import CameraFeed
     from phitrack.settings import load_settings
     from phitrack.shape import ShapeModel
 
@@ -50,16 +53,19 @@ def live(
     boxes = [(x, y, width, height) for x, y, width, height in (numbers(text, "--box", "X,Y,W,H") for text in box or ())]
     if headless and not boxes:
         raise InputError("--headless needs an object to track: give --box X,Y,W,H")
-    width, height = map(round, numbers(size.lower().replace("x", ","), "--size", "W,H"))
+    width, height = map(round, numbers((size or "1280,720").lower().replace("x", ","), "--size", "W,H"))
     settings, prior = load_settings(config, overrides), ShapeModel.load(model) if model else None
-    session = LiveSession(open_feed(source, (width, height), fps), prior, settings, boxes, loop=not headless)
+    feed = open_feed(source, (width, height), fps)
+    if size and headless and not isinstance(feed, CameraFeed):  # In the window, a camera may be chosen later.
+        raise InputError(f"--size {size}: only a camera can be asked for a size, and {feed.name} is not one")
+    session = LiveSession(feed, prior, settings, boxes, loop=not headless)
     if not headless:
         from phitrack_apps.gui.application import application, run
         from phitrack_apps.gui.live.window import LiveWindow
 
         application()
     if out:
-        session.record(out, force)
+        session.record(out, force, [model])
     if headless:
         _print_updates(session)
         return

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from phitrack.errors import InputError
-from phitrack_apps.cli.options import Force
+from phitrack_apps.cli.options import Command, Force
 
 if TYPE_CHECKING:
     from phitrack.shape import ShapeModel
@@ -16,11 +16,13 @@ _PICTURES = (".png", ".svg", ".pdf")
 models = typer.Typer(help="Learn a shape model from masks, and look at one.", no_args_is_help=True)
 
 
-@models.command()
+@models.command(cls=Command)
 def build(
     masks: Annotated[Path, typer.Argument(help="A folder of masks, a run, or COCO, CVAT or LabelMe annotations.")],
     out: Annotated[Path, typer.Option(metavar="MODEL.npz", help="Where the model goes.")],
-    variance: Annotated[float, typer.Option(help="Keep enough modes for this share of the variance.")] = 0.98,
+    variance: Annotated[
+        float | None, typer.Option(help="Keep enough modes for this share of the variance.", show_default="0.98")
+    ] = None,
     modes: Annotated[int | None, typer.Option(help="Keep this many modes instead. 0 is the static prior.")] = None,
     selection: Annotated[
         Literal["pca", "caim"], typer.Option(help="caim then drops each mode that depends on a larger one.")
@@ -34,20 +36,25 @@ def build(
     force: Force = False,
 ) -> None:
     """Learn a mean shape and its modes of variation."""
+    from phitrack.io.destination import writing
     from phitrack.io.exchange import training_masks
     from phitrack.shape import ShapeModel
     from phitrack.shape.selection import caim
 
+    if variance is not None and modes is not None:
+        raise InputError("give either --variance or --modes: each decides how many modes are kept")
+    variance = 0.98 if variance is None else variance
     _check_out(out, (".npz",), force)
     model = ShapeModel.from_masks(training_masks(masks, category), variance, modes, alignment, mirror)
     if selection == "caim":
         model = caim(model)
     out.parent.mkdir(parents=True, exist_ok=True)
-    model.save(out)
+    with writing(out):
+        model.save(out)
     typer.echo(f"{out}: {_summary(model)}")
 
 
-@models.command()
+@models.command(cls=Command)
 def show(
     model: Annotated[Path, typer.Argument(metavar="MODEL.npz")],
     out: Annotated[
@@ -55,7 +62,8 @@ def show(
     ] = None,
     force: Force = False,
 ) -> None:
-    """Draw the aligned training shapes, the variance shares, and the mean with ±σ of each mode."""
+    """Draw the aligned training shapes, the variance shares, and the mean with one deviation of each mode."""
+    from phitrack.io.destination import replacing
     from phitrack.io.model_figure import model_figure
     from phitrack.shape import ShapeModel
 
@@ -64,7 +72,8 @@ def show(
     out, force = (out, force) if out else (model.with_suffix(".modes.png"), True)
     _check_out(out, _PICTURES, force)
     out.parent.mkdir(parents=True, exist_ok=True)
-    model_figure(loaded).savefig(out)
+    with replacing(out) as draft:
+        model_figure(loaded).savefig(draft)
     typer.echo(f"{model}: {_summary(loaded)}\nPicture: {out}")
 
 

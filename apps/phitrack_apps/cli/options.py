@@ -1,9 +1,31 @@
-"""Options that several commands share."""
+"""Options that several commands share, and the rule that all keep."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
+
+from phitrack.errors import InputError
+from phitrack.typed import check_overrides
+
+
+class Command(TyperCommand):
+    """Refuses a second value for an option that takes one. Typer would keep the last and say nothing.
+
+    It also notes the order of all the options in `ctx.meta["order"]`, where Typer keeps only that of each one's values.
+    """
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        values, _, given = self.make_parser(ctx).parse_args(list(args))
+        for option in given:
+            harmless = option.multiple or (getattr(option, "is_flag", False) and not option.secondary_opts)
+            if given.count(option) > 1 and not harmless:
+                raise InputError(f"{' or '.join(option.opts + option.secondary_opts)} may be given only once")
+        ctx.meta["order"] = [option.name for option in given]
+        check_overrides(values.get("overrides") or ())
+        return super().parse_args(ctx, args)
+
 
 Config = Annotated[
     str,

@@ -19,11 +19,12 @@ def track(
     init: Annotated[
         Path | None,
         typer.Option(
-            metavar="MASK_OR_FOLDER", help="The first frame's mask, masks named by frame number, or annotations."
+            metavar="MASK_OR_FOLDER",
+            help="The first frame's mask, masks named by frame number, annotations or a project.",
         ),
     ] = None,
     box: Annotated[
-        str | None, typer.Option(metavar="X,Y,W,H", help="A box round the object, in place of a mask.")
+        list[str] | None, typer.Option(metavar="X,Y,W,H", help="A box round an object. Repeat it for more objects.")
     ] = None,
     model: Model = None,
     config: Config = "default",
@@ -39,7 +40,7 @@ def track(
     Switch an output off with --set outputs.NAME=false: masks, overlay, sound, table, models or plot.
     """
     began = time.perf_counter()
-    corners = None if box is None else numbers(box, "--box", "X,Y,W,H")
+    boxes = [numbers(text, "--box", "X,Y,W,H") for text in box or ()]
     try:
         from phitrack import pipeline
 
@@ -48,7 +49,7 @@ def track(
                 source,
                 out,
                 init=init,
-                box=corners,
+                box=boxes,
                 model=model,
                 config=config,
                 overrides=overrides,

@@ -1,16 +1,18 @@
 """Annotation projects: keyframes, corrections and exports, without a window."""
 
 from phitrack.annotation.facts import Edit
-from phitrack.annotation.location import MissingSource
-from phitrack.annotation.project import SUFFIX, Project
+from phitrack.annotation.location import ChangedSource, MissingSource
+from phitrack.annotation.project import Project
 from phitrack.annotation.saved import export_saved
 from phitrack.annotation.series import ShapeSeries
 from phitrack.annotation.study import StudyProject, is_study
 from phitrack.annotation.tracks import Status, Timeline
+from phitrack.io.database import SUFFIX
 from phitrack.io.exchange import TrackedObject
 
 __all__ = [
     "SUFFIX",
+    "ChangedSource",
     "Edit",
     "MissingSource",
     "Project",

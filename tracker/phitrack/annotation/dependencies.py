@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from phitrack.annotation.facts import digest
-from phitrack.annotation.regions import ABSENT
+from phitrack.io.regions import ABSENT
 
 NONE = -1
 _EMPTY = digest(ABSENT)

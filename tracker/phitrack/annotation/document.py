@@ -14,14 +14,14 @@ import numpy as np
 
 from phitrack.annotation import configuration
 from phitrack.annotation.configuration import Configuration
-from phitrack.annotation.database import Database
 from phitrack.annotation.facts import Edit, Facts
-from phitrack.annotation.regions import Region
 from phitrack.annotation.results import Results
 from phitrack.depth import binary
 from phitrack.errors import InputError
+from phitrack.io.database import Database
 from phitrack.io.exchange import Patch, TrackedObject
 from phitrack.io.exchange.records import plain_object
+from phitrack.io.regions import Region
 from phitrack.limits import MAX_OBJECTS
 from phitrack.settings import Config, Settings
 from phitrack.shape import ShapeModel

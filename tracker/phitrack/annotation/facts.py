@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from phitrack.annotation.database import Database
+from phitrack.io.database import Database
 
 MAX_STEPS = 1000
 

@@ -3,7 +3,7 @@
 import hashlib
 import os
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
@@ -12,7 +12,7 @@ from pydantic import BaseModel
 
 from phitrack.errors import InputError
 from phitrack.io import Source
-from phitrack.pipeline.job import fingerprint
+from phitrack.io.fingerprint import SAMPLED, fingerprint, is_unchanged
 
 _SAMPLED_FRAMES = 5
 
@@ -21,8 +21,16 @@ class MissingSource(InputError):
     """The project's source is not where it was. Pass its place to `Project.open`."""
 
 
+class ChangedSource(MissingSource):
+    """`path` has the source's size and length, but other frames. Pass `changed=True` to use it all the same."""
+
+    def __init__(self, message: str, path: Path) -> None:
+        super().__init__(message)
+        self.path = path
+
+
 class SourceRecord(BaseModel):
-    """A source is the same if its bytes are, which is quick to tell, or else if its frames are."""
+    """A source is the same if its bytes are, or else if its frames are."""
 
     path: str
     relative: str
@@ -38,25 +46,27 @@ class SourceRecord(BaseModel):
 
     @classmethod
     def of(cls, project: Path, path: Path, source: Source, **options: Any) -> "SourceRecord":
-        place = _place(project, path)
-        return cls(**place, frames_digest=_frames_digest(source), count=len(source), shape=source.shape, **options)
+        place = _place(project, path) | _digests(path, source)
+        return cls(**place, count=len(source), shape=source.shape, **options)
 
-    def moved(self, project: Path, path: Path) -> "SourceRecord":
-        return self.model_copy(update=_place(project, path))
-
-    def find(self, project: Path, opener: Callable[[Path], Source], given: Path | None) -> tuple[Path, Source]:
+    def find(
+        self, project: Path, opener: Callable[[Path], Source], given: Path | None, changed: bool = False
+    ) -> tuple["SourceRecord", Source]:
+        """The source, with this record brought up to date. `changed` accepts other frames in what is `given`."""
         if given:
-            if source := self._opened(given, opener):
-                return given, source
-            raise InputError(f"{given}: not the source that {project.name} was made for, which was {self.path}")
-        other = None
+            return self._opened(project, given, opener, changed)
+        refusals = []
         for path in dict.fromkeys(filter(Path.exists, self._candidates(project.absolute().parent))):
-            with suppress(InputError):
-                if source := self._opened(path, opener):
-                    return path, source
-            other = other or path
-        found = f"{other} is a different one" if other else "it is not there"
-        raise MissingSource(f"{project}: its source was {self.path}, and {found}; say where it is now")
+            try:
+                return self._opened(project, path, opener, False)
+            except InputError as refusal:
+                refusals.append((path, refusal))
+        was = f"{project}: its source was {self.path}"
+        if not refusals:
+            raise MissingSource(f"{was}, and it is not there; say where it is now")
+        if isinstance(refusals[0][1], ChangedSource):
+            raise ChangedSource(f"{was}, and {refusals[0][0]} has different frames", refusals[0][0])
+        raise MissingSource(f"{was}, and {refusals[0][0]} is a different one; say where it is now")
 
     def _candidates(self, folder: Path) -> Iterator[Path]:
         yield Path(os.path.normpath(folder / self.relative))
@@ -64,26 +74,37 @@ class SourceRecord(BaseModel):
         yield folder / PureWindowsPath(self.path).name
         yield from (path for path in folder.iterdir() if path.is_file() and path.stat().st_size == self.size > 0)
 
-    def _opened(self, path: Path, opener: Callable[[Path], Source]) -> Source | None:
-        source = opener(path)
-        if source.shape == self.shape and len(source) == self.count:
-            same_bytes = fingerprint(path) == self.bytes_digest
-            if same_bytes or _frames_digest(source) == self.frames_digest:
-                return source
-        source.close()
-        return None
+    def _opened(
+        self, project: Path, path: Path, opener: Callable[[Path], Source], changed: bool
+    ) -> tuple["SourceRecord", Source]:
+        refusal = f"{path}: not the source that {project.name} was made for, which was {self.path}"
+        with ExitStack() as on_failure:
+            source = on_failure.enter_context(opener(path))
+            if source.shape != self.shape or len(source) != self.count:
+                raise InputError(refusal)
+            update, same_bytes = _place(project, path), is_unchanged(self.bytes_digest, path)
+            if not (same_bytes or changed or self._has_frames_of(source)):
+                raise ChangedSource(f"{refusal}: it has different frames", path)
+            if not same_bytes or self.bytes_digest.startswith(SAMPLED):
+                update |= _digests(path, source)
+            on_failure.pop_all()
+        return self.model_copy(update=update), source
+
+    def _has_frames_of(self, source: Source) -> bool:
+        if not self.frames_digest.startswith(SAMPLED):
+            return source.digest() == self.frames_digest
+        digest = hashlib.sha256()
+        for index in np.linspace(0, len(source) - 1, _SAMPLED_FRAMES).astype(int).tolist():
+            digest.update(source[index].image.tobytes())
+        return SAMPLED + digest.hexdigest() == self.frames_digest
 
 
 def _place(project: Path, path: Path) -> dict[str, Any]:
     relative = absolute = os.path.abspath(path)  # noqa: PTH100  # A link is kept as the user named it.
     with suppress(ValueError):  # They are on different drives.
         relative = Path(os.path.relpath(absolute, project.absolute().parent)).as_posix()
-    size = path.stat().st_size if path.is_file() else 0
-    return {"path": absolute, "relative": relative, "size": size, "bytes_digest": fingerprint(path)}
+    return {"path": absolute, "relative": relative, "size": path.stat().st_size if path.is_file() else 0}
 
 
-def _frames_digest(source: Source) -> str:
-    digest = hashlib.sha256()
-    for index in np.linspace(0, len(source) - 1, _SAMPLED_FRAMES).astype(int).tolist():
-        digest.update(source[index].image.tobytes())
-    return digest.hexdigest()
+def _digests(path: Path, source: Source) -> dict[str, Any]:
+    return {"bytes_digest": fingerprint(path), "frames_digest": source.digest()}

@@ -11,26 +11,27 @@ from pydantic import ValidationError
 
 from phitrack.annotation import assist, runs, transfer
 from phitrack.annotation.configuration import Overrides
-from phitrack.annotation.database import Database
 from phitrack.annotation.location import SourceRecord
 from phitrack.annotation.propagation import Propagation
-from phitrack.annotation.regions import Region
 from phitrack.annotation.series import ShapeSeries, shape_series
 from phitrack.annotation.suggestion import benefit
+from phitrack.annotation.tracks import Status
 from phitrack.errors import InputError
 from phitrack.io import Source, open_source
+from phitrack.io.database import Database
 from phitrack.io.destination import replacing
 from phitrack.io.exchange import Annotations, export
 from phitrack.io.exchange.documents import is_annotation_file
 from phitrack.io.exchange.exporting import Progress, format_name, replaceable
 from phitrack.io.exchange.patch import EMPTY, split
 from phitrack.io.folders import RECORD, is_run
+from phitrack.io.opening import source_files
+from phitrack.io.regions import Region
 from phitrack.io.run import Run
 from phitrack.segmentation import segment
 from phitrack.settings import Config
 from phitrack.shape import ShapeModel
 
-SUFFIX = ".phitrack"
 Prior = ShapeModel | str | Path | None
 
 
@@ -43,7 +44,7 @@ class Project(Propagation):
     def __init__(self, database: Database, record: SourceRecord, source: Source) -> None:
         super().__init__(database, record.count, record.shape)
         self.path, self.source_path, self._record = database.path, Path(record.path), record
-        self.source, self.fps = source, source.fps
+        self.source, self.fps, self.series = source, source.fps, record.series
 
     @staticmethod
     def create(
@@ -60,7 +61,7 @@ class Project(Propagation):
         source, run = Path(source), None
         if is_run(source) or source.name == RECORD:
             run = runs.finished_run(source)
-            source, job = runs.source_of(run), run.record.get("job", {})
+            source, job = run.checked_source(), run.record.get("job", {})
             config, fps = runs.settings_of(run) if config == "default" else config, fps or job.get("fps")
             given = run.model_path(run.labels[0]) if job.get("model") else None
             model = model or (given if given and given.is_file() else None)
@@ -79,8 +80,11 @@ class Project(Propagation):
         return _create(Path(path), Path(study), config, overrides, None, None, study=True, series=series)
 
     @staticmethod
-    def open(path: str | Path, source: str | Path | None = None) -> "Project":
-        """`source` says where the source is now, if the project cannot find it by itself."""
+    def open(path: str | Path, source: str | Path | None = None, changed: bool = False) -> "Project":
+        """`source` says where the source is now, if the project cannot find it by itself.
+
+        With `changed`, its frames may differ from those annotated. The keyframes stay, and all else is tracked again.
+        """
         path = Path(path).absolute()
         with ExitStack() as on_failure:
             database = on_failure.enter_context(closing(Database(path)))
@@ -90,12 +94,15 @@ class Project(Propagation):
                 raise InputError(f"{path}: the project is damaged") from error
             kind = _kind(record.study)
             found, frames = record.find(
-                path, lambda at: kind._read(at, record.fps, record.series), Path(source) if source else None
+                path, lambda at: kind._read(at, record.fps, record.series), Path(source) if source else None, changed
             )
             on_failure.enter_context(frames)
-            if (moved := record.moved(path, found)) != record:
-                database.run("UPDATE source SET record = ?", moved.model_dump_json())
-            project = kind(database, moved, frames)
+            if found != record:
+                with database.transaction():
+                    database.run("UPDATE source SET record = ?", found.model_dump_json())
+                    if changed and found.frames_digest != record.frames_digest:
+                        database.run("DELETE FROM results")
+            project = kind(database, found, frames)
             on_failure.pop_all()
         return project
 
@@ -169,19 +176,32 @@ class Project(Propagation):
         images: bool = True,
         frames: slice = np.s_[:],
         progress: Progress | None = None,
+        keep_lost: bool = False,
     ) -> Path:
         """Write the folder `out`. Stale frames are tracked first, or they would pass for frames without the object."""
         format = format_name(format)
-        replaceable(Path(out), force)
+        replaceable(Path(out), force, source_files(self.source_path))
         if not any(map(self.keyframes, self.objects)):
             raise InputError(f"{self.path}: there is nothing to export: no object has a keyframe")
         stale, done = sum(int(self._stale(id).sum()) for id in self.objects), count(1)
         self.track(on_frame=lambda id, frame: progress and progress(next(done), stale + self.count))
         with self.open_source() as source:
-            name, everything = runs.clip_name(self.source_path), range(self.count)
-            annotations = Annotations(name, self.shape, everything, self.count, self.objects, self._instances, source)
             report = progress and (lambda done, total: progress(stale + done, stale + total))
-            return export(annotations.part(frames), format, out, force, images, report)
+            return export(self.annotations(source).part(frames), format, out, force, images, report, keep_lost)
+
+    def annotations(self, source: Source | None = None) -> Annotations:
+        """The project as it stands, for the exchange formats. An object without any keyframe is in no frame."""
+        timelines = {id: self.timeline(id) for id in self.objects if self.keyframes(id)}
+
+        def missing(frame: int) -> dict[int, str]:
+            said = {
+                id: "stale" if each.stale[frame] else Status(each.status[frame]).name.lower()
+                for id, each in timelines.items()
+            }
+            return {id: status for id, status in said.items() if status not in ("keyframe", "tracked")}
+
+        name, frames = runs.clip_name(self.source_path), range(self.count)
+        return Annotations(name, self.shape, frames, self.count, self.objects, self._instances, source, missing)
 
     def _adopt(self, run: Run) -> None:
         """A run's keyframes become the person's, and its other masks results that are up to date."""

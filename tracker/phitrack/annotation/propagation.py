@@ -1,16 +1,19 @@
 """Bringing stale frames up to date, while the project may be edited from another thread."""
 
+import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from pathlib import Path
 from threading import Event, RLock
 
 import numpy as np
 
-from phitrack.annotation.database import Database
 from phitrack.annotation.dependencies import NONE
-from phitrack.annotation.regions import Region
 from phitrack.annotation.tracks import Tracks
 from phitrack.io import Source
+from phitrack.io.database import Database
+from phitrack.io.destination import writing
+from phitrack.io.regions import Region
 from phitrack.tracking import Result
 from phitrack.tracking.keyframes import ClipTracker
 from phitrack.tracking.schedule import MORE_TEACHERS
@@ -59,7 +62,7 @@ class Propagation(Tracks):
         chosen = None if objects is None else {self._object(id).id for id in objects}
         given, done = cancel or Event(), 0
         cancel = _Interruption(lambda: given.is_set() or self._closing.is_set())
-        with self._tracking, self.open_source() as source:
+        with self._tracking, self.open_source() as source, writing(Path(tempfile.gettempdir())):
             try:
                 while not cancel.is_set() and (job := self._next_job(chosen)):
                     for id, frame in self._work(job, source, cancel):

@@ -4,8 +4,8 @@ import time
 
 import numpy as np
 
-from phitrack.annotation.database import Database
-from phitrack.annotation.regions import Region
+from phitrack.io.database import Database
+from phitrack.io.regions import Region
 
 VERSIONS = 4
 """Results kept for each object and frame, so that undoing a correction brings back the outlines from before it."""

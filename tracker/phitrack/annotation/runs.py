@@ -10,7 +10,7 @@ from phitrack.io import Source
 from phitrack.io.exchange import Annotations, Instance
 from phitrack.io.exchange.patch import split
 from phitrack.io.exchange.records import plain_object
-from phitrack.io.fingerprint import fingerprint
+from phitrack.io.keyframes import labels_in
 from phitrack.io.medical import is_medical
 from phitrack.io.run import Run
 from phitrack.settings import Settings
@@ -29,15 +29,6 @@ def finished_run(folder: Path) -> Run:
     if missing := [frame for frame in range(run.start, run.stop) if frame not in run.masks]:
         raise InputError(f"{run.folder}: the mask of frame {missing[0]} is missing")
     return run
-
-
-def source_of(run: Run, given: Path | None = None) -> Path:
-    path = given or run.source
-    if not path.exists():
-        raise InputError(f"{run.folder}: its source, {path}, is not there")
-    if run.record.get("job", {}).get("source") not in (None, fingerprint(path)):
-        raise InputError(f"{path}: not the source that {run.folder} was tracked in")
-    return path
 
 
 def settings_of(run: Run) -> Settings:
@@ -72,9 +63,33 @@ def run_annotations(run: Run, source: Source | None) -> Annotations:
             raise InputError(f"{run.masks.files[frame]}: it holds an object {strays[0]}, which the run does not have")
         return [Instance(id, patch, said.status == "keyframe", said.confidence) for id, patch, said in found]
 
+    def missing(frame: int) -> dict[int, str]:
+        said = {id: status(frame, id) for id in run.labels}
+        if doubtful := {id: status for id, status in said.items() if status not in ("keyframe", "tracked")}:
+            shown = labels_in(run.masks[frame])  # A person may have drawn the object into the mask since.
+            return {id: status for id, status in doubtful.items() if id not in shown}
+        return {}
+
+    def status(frame: int, id: int) -> str:
+        if known:
+            return known.get((frame, id), Verdict("untracked")).status
+        return (
+            "lost" if str(id) in run.record.get("lost_frames", ()) else "absent"
+        )  # Without a table, any gap may be a loss.
+
     objects, frames = {id: plain_object(id) for id in run.labels}, range(run.start, run.stop)
     length = len(source) if source else run.stop
-    return Annotations(clip_name(run.source), run.shape, frames, length, objects, instances, source)
+    return Annotations(
+        clip_name(run.source),
+        run.shape,
+        frames,
+        length,
+        objects,
+        instances,
+        source,
+        missing,
+        [*run.masks.files.values()],
+    )
 
 
 def clip_name(source: Path) -> str:

@@ -10,7 +10,6 @@ import numpy as np
 from phitrack.annotation import runs
 from phitrack.annotation.project import Project
 from phitrack.errors import InputError
-from phitrack.io import open_source
 from phitrack.io.exchange import FORMATS, export
 from phitrack.io.exchange.exporting import Progress, format_name
 from phitrack.io.run import RECORD
@@ -27,6 +26,7 @@ def export_saved(
     frames: slice = np.s_[:],
     source: str | Path | None = None,
     progress: Progress | None = None,
+    keep_lost: bool = False,
 ) -> Path:
     """As `phitrack export`. It returns the folder written, by default one beside `path`."""
     path, format = Path(path), format_name(format)
@@ -35,12 +35,12 @@ def export_saved(
     if path.is_file() and path.name != RECORD:
         with Project.open(path, source) as project:
             return project.export(
-                format, out or path.with_name(f"{path.stem}-{format}"), force, images, frames, progress
+                format, out or path.with_name(f"{path.stem}-{format}"), force, images, frames, progress, keep_lost
             )
     run = runs.finished_run(path)
     at_hand = source or run.source.exists()
     if not at_hand and images and FORMATS[format].picture:
         log.warning(f"{run.source} is not there, so the export has no pictures; name its place with --source")
-    with open_source(runs.source_of(run, Path(source) if source else None)) if at_hand else nullcontext() as pictures:
+    with run.open_source(Path(source) if source else None) if at_hand else nullcontext() as pictures:
         out = out or f"{os.path.abspath(run.folder)}-{format}"  # noqa: PTH100  # "." and ".." have no name.
-        return export(runs.run_annotations(run, pictures).part(frames), format, out, force, images, progress)
+        return export(runs.run_annotations(run, pictures).part(frames), format, out, force, images, progress, keep_lost)

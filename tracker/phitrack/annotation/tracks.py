@@ -10,9 +10,9 @@ import numpy as np
 from phitrack.annotation.dependencies import Dependencies
 from phitrack.annotation.document import Document
 from phitrack.annotation.facts import digest
-from phitrack.annotation.regions import Region
 from phitrack.io.exchange import Instance
 from phitrack.io.exchange.patch import paint
+from phitrack.io.regions import Region
 
 
 class Status(IntEnum):

@@ -9,6 +9,7 @@ from phitrack.io import read_labels
 from phitrack.io.exchange import read_tracks
 from phitrack.io.exchange.patch import split
 from phitrack.io.exchange.records import Mark
+from phitrack.limits import MAX_OBJECTS
 
 
 def import_mask(document: Document, path: Path, id: int | None, frame: int) -> int:
@@ -35,7 +36,8 @@ def import_tracks(document: Document, path: Path, names: Sequence[str]) -> int:
             return unclaimed.pop(number if number in same else same[0]).id
         return document.add_object(mark.name, mark.category, mark.colour, number)
 
-    for track in tracks:
+    # The ids that can be labels go first, so that no other object takes one of them.
+    for track in sorted(tracks, key=lambda track: track.first.identity not in range(1, MAX_OBJECTS + 1)):
         id = owner_of(track.first)
         for frame in sorted(track.runs):
             document.set_keyframe(id, frame, track.patch(frame))

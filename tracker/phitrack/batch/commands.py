@@ -10,7 +10,7 @@ from typing import Any
 from phitrack.batch.jobs import Job
 from phitrack.errors import InputError
 from phitrack.settings import load_settings, presets
-from phitrack.typed import numbers
+from phitrack.typed import check_overrides, number_groups, numbers
 
 Measures = dict[str, Any]
 
@@ -22,7 +22,9 @@ def config_of(job: Job) -> str | None:
 
 def _overrides(job: Job) -> list[str]:
     """`key=value` pairs, apart by spaces, commas or semicolons."""
-    return [pair for pair in re.split(r"[\s;,]+(?=[\w.-]+\s*=)", job.options.get("set", "")) if pair]
+    pairs = [pair for pair in re.split(r"[\s;,]+(?=[\w.-]+\s*=)", job.options.get("set", "")) if pair]
+    check_overrides(pairs)
+    return pairs
 
 
 def _numbers(job: Job, option: str, form: str) -> Any:
@@ -48,7 +50,8 @@ def _track(job: Job, out: Path, force: bool) -> Measures:
     from phitrack.pipeline import TrackJob, run_job
 
     settings = load_settings(config_of(job) or "default", _overrides(job))
-    start = job.path("init"), _numbers(job, "box", "X,Y,W,H"), job.path("model")
+    boxes = number_groups(job.options["box"], "box", "X,Y,W,H") if "box" in job.options else ()
+    start = job.path("init"), boxes, job.path("model")
     frames = _whole(job, "start") or 0, _whole(job, "end"), _decimal(job, "fps")
     run = run_job(TrackJob(job.source, out, *start, settings, *frames), force=True, resume=not force)
     confidence, tracked = 0.0, Counter[str]()

@@ -19,6 +19,7 @@ _COLUMNS = sorted({"name", "command", *(option for options in OPTIONS.values() f
 _SYNONYMS = {"video": "source", "image": "source", "study": "source", "mask": "init", "preset": "config"}
 _UNSAFE = r'[<>:"/\\|?*\x00-\x1f]'  # In a folder's name, on some system.
 SUMMARY = "summary.csv"
+FILE_OPTIONS = ("source", "init", "epi", "model")
 
 
 @dataclass(frozen=True)

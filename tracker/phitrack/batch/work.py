@@ -1,6 +1,7 @@
 """One job, in whichever process it is given to. It can be killed at any moment and given again."""
 
 import json
+import re
 import time
 from collections.abc import Generator
 from dataclasses import dataclass, field
@@ -8,14 +9,23 @@ from pathlib import Path
 from typing import Any
 
 from phitrack.batch.commands import COMMANDS, Measures, config_of
-from phitrack.batch.jobs import Job
+from phitrack.batch.jobs import FILE_OPTIONS, Job
 from phitrack.errors import InputError
 from phitrack.io.destination import locked, write_json
-from phitrack.io.fingerprint import fingerprint
+from phitrack.io.fingerprint import SAMPLED, comparable, fingerprint
+from phitrack.migration import Format
 
 RECORD = "job.json"
-FORMAT_VERSION = 1
-_FILES = ("source", "init", "epi", "model")
+_ANNOTATIONS = ("init", "epi")
+
+
+def _mark_sampled_fingerprints(record: dict[str, Any]) -> dict[str, Any]:
+    job = record["job"]
+    files = [name for name in (*FILE_OPTIONS, "config") if re.fullmatch("[0-9a-f]{32}", job.get(name, ""))]
+    return record | {"job": job | {name: SAMPLED + job[name] for name in files}}
+
+
+FORMAT = Format("job", [_mark_sampled_fingerprints])
 
 
 @dataclass(frozen=True)
@@ -50,14 +60,14 @@ def _do(job: Job, folder: Path, identity: dict[str, Any], batch: str, force: boo
     earlier = _read_record(folder)
     force = force and earlier.get("batch") != batch
     if earlier.get("complete") and not force:
-        if earlier["job"] != identity:
+        if not _is_same(earlier["job"], identity, job):
             raise InputError(f"{folder}: holds the results of a job that has changed; remove it, or add --force")
         return Outcome(
             "finished" if earlier["batch"] == batch else "skipped", earlier["seconds"], None, earlier["measures"]
         )
     if not (earlier or force) and any(not path.name.startswith(".") for path in folder.iterdir()):
         raise InputError(f"{folder}: holds files that are not from this batch; add --force to write there")
-    record = {"format_version": FORMAT_VERSION, "job": identity, "batch": batch, "complete": False}
+    record = {"format_version": FORMAT.version, "job": identity, "batch": batch, "complete": False}
     began = time.perf_counter()
     write_json(folder / RECORD, record)
     try:
@@ -73,15 +83,25 @@ def _do(job: Job, folder: Path, identity: dict[str, Any], batch: str, force: boo
 
 def _identity(job: Job) -> dict[str, Any]:
     """Files count by their content, so a corrected mask makes another job, and a moved project does not."""
-    files = {option: fingerprint(path, option in ("init", "epi")) for option in _FILES if (path := job.path(option))}
+    files = {option: fingerprint(path, option in _ANNOTATIONS) for option in FILE_OPTIONS if (path := job.path(option))}
     if (config := config_of(job)) and Path(config).is_file():
         files["config"] = fingerprint(Path(config))
     return {"command": job.command, **job.options, **files}
 
 
+def _is_same(stored: dict[str, Any], identity: dict[str, Any], job: Job) -> bool:
+    return stored.keys() == identity.keys() and all(
+        value == comparable(value, identity[name], job.path(name), name in _ANNOTATIONS)
+        for name, value in stored.items()
+    )
+
+
 def _read_record(folder: Path) -> dict[str, Any]:
-    try:
-        record = json.loads((folder / RECORD).read_bytes())
-    except (FileNotFoundError, ValueError):
+    if not (path := folder / RECORD).exists():
         return {}
-    return record if isinstance(record, dict) and record.get("format_version") == FORMAT_VERSION else {}
+    try:
+        record = json.loads(path.read_bytes())
+        version, _ = record["format_version"], record["batch"]
+    except (ValueError, KeyError, TypeError):
+        raise InputError(f"{path}: not the record of a batch's job, or a damaged one; move it away") from None
+    return FORMAT.upgrade(record, version, path)

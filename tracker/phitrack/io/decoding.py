@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from itertools import dropwhile
 from pathlib import Path
 
@@ -15,6 +16,14 @@ from phitrack.errors import InputError
 from phitrack.limits import MAX_FRAME_PIXELS, check_frame_size
 
 _TEXT_FORMATS = {"tty", "bin", "xbin", "adf", "idf"}  # FFmpeg would draw a text file as a film.
+_RARE_MATRICES = {
+    8: "YCgCo",
+    10: "BT.2020 constant luminance",
+    11: "SMPTE 2085",
+    14: "ICtCp",
+    16: "YCgCo-Re",
+    17: "YCgCo-Ro",
+}
 
 
 def open_video(path: Path) -> tuple[InputContainer, av.VideoStream]:
@@ -97,10 +106,26 @@ def _decode(stream: av.VideoStream, packet: av.Packet | None) -> list[av.VideoFr
         return []
 
 
+@contextmanager
+def converting(name: object, frame: av.VideoFrame) -> Iterator[None]:
+    """FFmpeg decodes some kinds of colour that it cannot convert, and then says only "Operation not supported"."""
+    try:
+        yield
+    except MemoryError:
+        raise
+    except av.FFmpegError:
+        matrix = _RARE_MATRICES.get(frame.colorspace)
+        kind = f"in the {matrix} colour space" if matrix else f"as {frame.format.name} with these colour tags"
+        raise InputError(
+            f"{name}: its pictures are stored {kind}, which cannot be converted to RGB; encode the video as BT.709"
+        ) from None
+
+
 class Display:
     """Turns decoded frames into arrays of the first frame's size and kind, rotated and mirrored as it is tagged."""
 
-    def __init__(self, first: av.VideoFrame) -> None:
+    def __init__(self, path: Path, first: av.VideoFrame) -> None:
+        self._path = path
         self._size = first.width, first.height
         grey = first.format.name.startswith(("gray", "mono"))
         deep = grey and first.format.components[0].bits > 8
@@ -115,7 +140,8 @@ class Display:
         self.shape = self._size if self.transposed else self._size[::-1]
 
     def pixels(self, frame: av.VideoFrame, reformatter: VideoReformatter) -> np.ndarray:
-        pixels: np.ndarray = reformatter.reformat(frame, *self._size, self._format, threads=1).to_ndarray()
+        with converting(self._path, frame):
+            pixels: np.ndarray = reformatter.reformat(frame, *self._size, self._format, threads=1).to_ndarray()
         if self.transposed:
             pixels = cv2.transpose(pixels)
         return np.ascontiguousarray(pixels) if self._flip is None else cv2.flip(pixels, self._flip)

@@ -1,5 +1,6 @@
 """Writing results without losing anything: not earlier results, not inputs, not half a file."""
 
+import errno
 import json
 import os
 import sqlite3
@@ -10,6 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from phitrack.errors import InputError
+
+DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 @dataclass(frozen=True)
@@ -134,11 +137,13 @@ def prepare_destination(
     out.mkdir(parents=True, exist_ok=True)
 
 
-def check_file(path: Path, force: bool) -> None:
+def check_file(path: Path, force: bool, inputs: Iterable[Path] = ()) -> None:
     if path.is_dir():
         raise InputError(f"{path}: this is a folder; name a file")
     if path.exists() and not force:
         raise InputError(f"{path}: exists already; add --force to replace it")
+    if path.exists() and path.suffix.lower() != ".csv":  # A folder's tables are never what is read from it.
+        check_inputs([path], inputs, path)
 
 
 @contextmanager
@@ -169,19 +174,30 @@ def locked(folder: Path, name: str = ".lock") -> Iterator[None]:
 
 @contextmanager
 def writing(path: Path) -> Iterator[None]:
-    """Name `path` in the system's errors that name nothing, as that of a full disk does, or only a draft of it."""
+    """Name `path` in the error of a full disk, which names no file, and in any error that names only a draft."""
     try:
         yield
     except OSError as error:
-        if not error.errno or (error.filename and not Path(str(error.filename)).name.startswith(".")):
+        name = str(error.filename or "").removeprefix("file:")  # As FFmpeg is given it.
+        if not (name or error.errno in DISK_FULL):
             raise
-        raise OSError(error.errno, error.strerror, str(path)) from error
+        named = name if name and not _is_draft(name, path) else str(path)
+        raise OSError(error.errno, error.strerror, named) from error
+
+
+def _is_draft(name: str, path: Path) -> bool:
+    """Whether the name leads through a hidden file or folder that `path` does not."""
+    return any(part.startswith(".") for part in set(Path(name).parts) - set(path.absolute().parts))
+
+
+def draft_of(path: Path) -> Path:
+    return path.with_name(f".{path.stem}.part{path.suffix}")
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """A draft to write, which takes the place of `path` only once it is whole."""
-    draft = path.with_name(f".{path.stem}.part{path.suffix}")
+    draft = draft_of(path)
     try:
         with writing(path):
             yield draft

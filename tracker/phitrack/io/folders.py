@@ -1,7 +1,8 @@
 """Which files of a folder count, and in what order."""
 
+import hashlib
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from pathlib import Path
 
 from natsort import natsorted, ns
@@ -10,6 +11,8 @@ from phitrack.errors import InputError
 from phitrack.io.images import IMAGE_SUFFIXES
 
 RECORD, MASKS = "run.json", "masks"  # What marks a folder as a run's, and where its masks are.
+PLOT = "shape.png"
+_PICTURES = {RECORD: (PLOT,), "segment.json": ("mask.png", "overlay.png", "evolution.png")}  # Of results, by record.
 _SAME_FORMAT = {".jpeg": ".jpg", ".tiff": ".tif"}
 
 
@@ -31,12 +34,22 @@ def list_images(folder: Path) -> list[Path]:
     return natsorted(images, key=lambda path: path.stem, alg=ns.IGNORECASE)
 
 
+def list_frames(folder: Path) -> list[Path]:
+    """A folder's images, without those among results that were written beside them."""
+    results = {name for record, names in _PICTURES.items() if (folder / record).is_file() for name in names}
+    return [path for path in list_images(folder) if path.name not in results]
+
+
 def split_sequence(images: list[Path]) -> tuple[list[Path], list[Path]]:
     """The images that are named as one numbered sequence, and the strays: a mask, a thumbnail, a copy."""
+    patterns = {path: re.sub(r"\d+", "#", path.stem.casefold()) for path in images}
+    stems = Counter(path.stem.casefold() for path in images)
+    doubled = {patterns[path] for path in images if stems[path.stem.casefold()] > 1}
     groups = defaultdict(list)
-    for path in images:
-        suffix = path.suffix.lower()
-        groups[re.sub(r"\d+", "#", path.stem.casefold()), _SAME_FORMAT.get(suffix, suffix)].append(path)
+    for path, pattern in patterns.items():
+        # Frames may change their file type on the way. Two files of one name are a frame and something else.
+        suffix = path.suffix.lower() if pattern in doubled else ""
+        groups[pattern, _SAME_FORMAT.get(suffix, suffix)].append(path)
     largest, *others = sorted(groups.values(), key=len, reverse=True)
     if len(largest) == 1 or 4 * len(largest) < len(images):  # The names follow no pattern.
         return images, []
@@ -61,6 +74,11 @@ def frame_numbers(paths: list[Path]) -> dict[int, Path]:
         if files.setdefault(number, path) != path:
             raise InputError(f"{path.parent}: both {files[number].name} and {path.name} are named for frame {number}")
     return dict(sorted(files.items()))
+
+
+def file_digest(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").digest()
 
 
 def some_names(paths: list[Path]) -> str:

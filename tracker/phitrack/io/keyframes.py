@@ -31,16 +31,24 @@ def labels_in(labels: np.ndarray) -> list[int]:
     """The objects in a label map, found at the start of their runs."""
     flat = labels.ravel()
     starts = np.append(np.flatnonzero(flat[1:] != flat[:-1]) + 1, 0)
-    return (np.flatnonzero(np.bincount(flat[starts])[1:]) + 1).tolist()
+    return [label for label in np.unique(flat[starts]).tolist() if label]
 
 
-def split_labels(maps: Mapping[int, np.ndarray], present: Mapping[int, Collection[int]]) -> dict[int, Masks]:
-    """Each object's keyframes, from label maps and the labels that they hold, both by frame."""
+def split_labels(
+    maps: Mapping[int, np.ndarray], present: Mapping[int, Collection[int]], unknown: Collection[tuple[int, int]] = ()
+) -> dict[int, Masks]:
+    """Each object's keyframes, from label maps and the labels that they hold, both by frame.
+
+    `unknown` are the labels and frames for which a map without the object says nothing.
+    """
 
     def mask(label: int, frame: int) -> np.ndarray:
         return maps[frame] == label
 
-    return {label: Masks(frames, partial(mask, label)) for label, frames in keyed_frames(present).items()}
+    return {
+        label: Masks((at for at in frames if label in present[at] or (label, at) not in unknown), partial(mask, label))
+        for label, frames in keyed_frames(present).items()
+    }
 
 
 def keyed_frames(present: Mapping[int, Collection[int]]) -> dict[int, list[int]]:

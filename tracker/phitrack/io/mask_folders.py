@@ -21,7 +21,7 @@ class MaskFiles(Masks):
     """Label masks by frame number, in rising order."""
 
     def __init__(self, files: dict[int, Path], shape: tuple[int, ...] | None = None) -> None:
-        self.files, legend = files, Legend()
+        self.files, legend = files, Legend(list(files.values()))
         read = lru_cache(1)(lambda frame: read_labels(files[frame], shape, legend))  # Each of its objects asks for it.
         super().__init__(files, lambda frame: read(frame).copy())
 
@@ -38,7 +38,7 @@ class TrainingMasks(Sequence[np.ndarray]):
     """Boolean masks, one per file."""
 
     def __init__(self, files: list[Path], label: int | None) -> None:
-        self.files, self._label, self._legend = files, label, Legend()
+        self.files, self._label, self._legend = files, label, Legend(files)
 
     def __getitem__(self, index: Any) -> Any:
         if isinstance(index, slice):
@@ -90,7 +90,10 @@ def read_masks(folder: str | Path, label: int | None = None) -> TrainingMasks:
 
 
 def list_masks(folder: Path) -> list[Path]:
-    folder = masks_folder(folder)
-    if not (images := list_images(folder.absolute())):
+    if (masks := masks_folder(folder)) != folder:  # Beside a run's own masks, a user may keep copies and corrections.
+        images = [path for path in list_images(masks.absolute()) if path.stem.isdecimal() and path.suffix == ".png"]
+    else:
+        images = list_images(folder.absolute())
+    if not images:
         raise InputError(f"{folder}: the folder holds no masks")
     return images

@@ -1,5 +1,8 @@
 """Mask files, read as a person sees them and written in the DAVIS convention."""
 
+import logging
+from collections.abc import Collection, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -7,39 +10,57 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from phitrack.depth import is_soft
+from phitrack.depth import binary, is_soft
 from phitrack.errors import InputError
 from phitrack.io import png
+from phitrack.io.ids import SMALL_ID, VOID, are_counted, is_patchwork, label_table, relabelled, renumbering
 from phitrack.io.images import is_deep, open_image, upright
-from phitrack.io.paint import BLACK, SAME_COLOUR, WHITE, Colour, split_layer, split_paint, split_two_tone
+from phitrack.io.keyframes import labels_in
+from phitrack.io.paint import BLACK, SAME_COLOUR, WHITE, Colour, background_of, split_layer, split_paint, split_two_tone
 from phitrack.limits import MAX_OBJECTS
-
-VOID = 255
-SMALL_ID = 64  # Greys below this look black, so they are ids and not paint.
 
 # The PASCAL VOC colours that DAVIS uses: an id's bits are dealt out to red, green and blue from the top down.
 PALETTE = np.array(
     [[sum((i >> 3 * bit + channel & 1) << 7 - bit for bit in range(3)) for channel in range(3)] for i in range(256)],
     np.uint8,
 )
-_PALETTE_IDS = {tuple(colour): label for label, colour in enumerate(PALETTE[:SMALL_ID].tolist())}
+_PALETTE_IDS = {tuple(colour): label for label, colour in enumerate(PALETTE[:VOID].tolist())}
 _DAVIS_START = PALETTE[:3].tobytes()
 _VOID_COLOUR = tuple(PALETTE[VOID].tolist())
 
 
 class _Stored(NamedTuple):
-    pixels: np.ndarray  # uint8
+    pixels: np.ndarray  # uint8, unless they are ids.
     opaque: np.ndarray | None = None  # Unless all are.
     lossy: bool = False
-    are_ids: bool = False
+    ids: Collection[int] | None = None  # Those that it holds, if its values are ids.
 
 
 class Legend:
-    """Which label each colour stands for. The masks of one folder share a legend, so that objects keep their labels."""
+    """Which label each colour and id stands for. The `files` of one job share a legend, so objects keep theirs."""
 
-    def __init__(self) -> None:
+    def __init__(self, files: Sequence[Path] = ()) -> None:
+        self._files = files
         self._labels: dict[Colour, int] = {}
         self.background: Colour | None = None
+
+    @cached_property
+    def table(self) -> dict[int, int]:
+        """The label of each id in all the files. Only a mask with an id of 255 or more needs it."""
+        return self._table([_ids_or_white(_read(path)) for path in self._files], self._files[0].parent)
+
+    def labels_of(self, path: Path, ids: Collection[int]) -> dict[int, int]:
+        """The labels of a file's ids."""
+        return self.table if len(self._files) > 1 else self._table([ids], path)
+
+    def _table(self, held: list[Collection[int]], name: Path) -> dict[int, int]:
+        try:
+            table = label_table(held)
+        except ValueError as error:
+            raise InputError(f"{name}: {error}") from None
+        if len(table) > 1 and (note := renumbering(table)):
+            logging.getLogger("phitrack").warning(f"{name}: {note}")
+        return table
 
     def label(self, colour: Colour, exact: bool) -> int:
         if colour == _VOID_COLOUR:
@@ -61,28 +82,34 @@ class Legend:
 
 def read_labels(path: str | Path, shape: tuple[int, ...] | None = None, legend: Legend | None = None) -> np.ndarray:
     """A mask as uint8 labels: 0 is the background, and a black-and-white mask is object 1."""
-    path = Path(path)
-    pixels, opaque, lossy, are_ids = _read(path)
+    path, legend = Path(path), legend or Legend()
+    pixels, opaque, lossy, ids = _read(path)
     if shape is not None and pixels.shape[:2] != (size := (shape[0], shape[1])):
         hint = "; was it drawn on a turned copy?" if pixels.shape[:2] == size[::-1] else ""
         raise InputError(
             f"{path}: the mask is {pixels.shape[1]}x{pixels.shape[0]}, but the frames are {size[1]}x{size[0]}{hint}"
         )
+    if ids is not None and max(ids, default=0) >= VOID:
+        return relabelled(pixels, legend.labels_of(path, ids))
+    if ids is not None:
+        return pixels.astype(np.uint8, copy=False)
     try:
-        return without_void(pixels) if are_ids else _labels(_grey_if_so(pixels), opaque, lossy, legend or Legend())
+        return _painted_labels(pixels, opaque, lossy, legend, path)
+    except InputError:
+        raise
     except ValueError as error:
         raise InputError(f"{path}: not usable as a mask: {error}") from None
 
 
 def _read(path: Path) -> _Stored:
-    if path.is_file() and (ids := png.decode(path, _DAVIS_START)) is not None:
-        return _Stored(ids, are_ids=True)
+    if path.is_file() and (indices := png.decode(path, _DAVIS_START)) is not None:
+        return _Stored(indices, ids=labels_in(indices))
     with open_image(path) as stored:
         image = upright(stored)
         if image.mode == "P" and _holds_ids(image):
-            return _Stored(np.array(image), are_ids=True)
+            return _Stored(indices := np.array(image), ids=labels_in(indices))
         if is_deep(image):
-            return _Stored(_shallow(np.nan_to_num(np.asarray(image)).clip(0)))
+            return _of_numbers(np.nan_to_num(np.asarray(image)))
         opaque = None
         if image.has_transparency_data:
             image = image.convert("RGBA")
@@ -90,28 +117,66 @@ def _read(path: Path) -> _Stored:
             if alpha.min() < alpha.max() / 2 or not alpha.any():  # Paint may be translucent all over.
                 opaque = alpha > alpha.max() // 2
         pixels = np.array(image if image.mode == "L" else image.convert("L" if image.mode == "1" else "RGB"))
-        return _Stored(pixels, opaque, lossy=stored.format in ("JPEG", "MPO"))
+        grey, lossy = _grey_if_so(pixels), stored.format in ("JPEG", "MPO")
+        if grey.ndim == 3 or opaque is not None or lossy:
+            return _Stored(grey, opaque, lossy)
+        # In a colour file, this grey by itself is DAVIS's colour of object 7.
+        return _Stored(grey) if pixels.ndim == 3 and labels_in(grey) == [128] else _of_greys(grey)
 
 
-def _labels(pixels: np.ndarray, opaque: np.ndarray | None, lossy: bool, legend: Legend) -> np.ndarray:
-    speckled = False
+def _ids_or_white(stored: _Stored) -> Collection[int]:
+    return (
+        stored.ids if stored.ids is not None else [VOID] * bool(stored.pixels.ndim == 2 and stored.pixels.max() == VOID)
+    )
+
+
+def _of_greys(pixels: np.ndarray) -> _Stored:
+    """Each grey is an id, unless the picture has soft edges, or is painted on another ground than black."""
+    values = labels_in(pixels)
+    if not (greys := [value for value in values if value != VOID]):
+        return _Stored(pixels)
+    if max(greys) < SMALL_ID:
+        if VOID in values and _is_speckled(pixels):
+            return _Stored(np.where(pixels == VOID, pixels, 0))
+    elif is_soft(pixels) and not is_patchwork(pixels):
+        return _Stored(pixels)
+    elif not are_counted(greys):
+        colours: list[Colour] = [(value,) * 3 for value in (*values, *[0] * (not pixels.all()))]
+        if background_of(pixels, colours, 0, None) != BLACK:
+            return _Stored(pixels)
+    return _Stored(pixels, ids=values)
+
+
+def _of_numbers(values: np.ndarray) -> _Stored:
+    """A mask of 16 or 32 bits, or of floating point."""
+    whole = np.rint(values)
+    logits = np.count_nonzero(values < 0) > np.count_nonzero(values == 0) and len(np.unique(values)) == 2
+    if logits or np.abs(values - whole).max() > 1e-3:
+        return _Stored(binary(values) * np.uint8(255))
+    ids = whole.clip(0).astype(np.int64)
+    if ids.max() >= 2**15 and is_soft(ids.astype(np.float32)) and not is_patchwork(ids):
+        return _Stored(np.rint(ids * (255 / ids.max())).astype(np.uint8))
+    if VOID not in ids:
+        ids[ids == 2**16 - 1] = VOID  # White, at this depth.
+    return _of_greys(ids.astype(np.uint8)) if ids.max() <= VOID else _Stored(ids, ids=labels_in(ids))
+
+
+def _painted_labels(
+    pixels: np.ndarray, opaque: np.ndarray | None, lossy: bool, legend: Legend, path: Path
+) -> np.ndarray:
     if pixels.ndim == 2 and opaque is None:
         if two_tone := split_two_tone(pixels, lossy, legend.background):
             region, background = two_tone
             legend.background = legend.background or background
             label = legend.label(WHITE, not lossy)
+            label = legend.labels_of(path, [VOID]).get(VOID, label) if label == 1 else label
             return region if label == 1 else region * np.uint8(label)
         if not (brightest := pixels.max()):
             legend.background = legend.background or BLACK
             return pixels
         if lossy and brightest < 8:
             raise ValueError("JPEG does not keep small ids apart; save it as PNG")
-        # The largest value but 255, which wraps round to 0.
-        if not lossy and 0 < int((pixels + np.uint8(1)).max()) - 1 < SMALL_ID:
-            if not (speckled := _is_speckled(pixels)):
-                return without_void(pixels)
-            pixels[pixels < VOID] = 0
-    exact = not lossy and (speckled or not is_soft(pixels))
+    exact = not lossy and not is_soft(pixels)
     if opaque is None:
         regions, colours, background = split_paint(pixels, exact, legend.background)
         legend.background = legend.background or background
@@ -148,27 +213,8 @@ def _holds_ids(image: Image.Image) -> bool:
     indices = np.asarray(image)
     x, y, width, height = cv2.boundingRect(indices)
     painted = image.crop((x - 2, y - 2, x + width + 2, y + height + 2)).convert("RGB")
-    return not is_soft(np.asarray(painted)) and not (indices[[0, -1]].all() and indices[:, [0, -1]].all())
-
-
-def without_void(ids: np.ndarray) -> np.ndarray:
-    if ids.max() == VOID:
-        void = ids == VOID
-        ids[void] = 0 if ids[~void].any() else 1
-    return ids
-
-
-def _shallow(values: np.ndarray) -> np.ndarray:
-    """16-bit and floating-point masks as 8 bits."""
-    top = values.max()
-    if values.dtype.kind == "f" and top <= 1:
-        return np.rint(values * 255).astype(np.uint8)
-    if top <= 255:
-        return np.rint(values).astype(np.uint8)
-    if top >= 2**15:
-        return np.rint(values * (255 / top)).astype(np.uint8)
-    ids = values.astype(np.uint16)  # Large ids become colours, which the legend numbers.
-    return np.dstack([ids >> 8, ids & 255, (ids > 0) * 255]).astype(np.uint8)
+    hard = not is_soft(np.asarray(painted)) or is_patchwork(indices)
+    return hard and not (indices[[0, -1]].all() and indices[:, [0, -1]].all())
 
 
 def write_labels(path: str | Path, labels: np.ndarray) -> None:

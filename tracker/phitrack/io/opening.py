@@ -3,9 +3,10 @@
 from pathlib import Path
 
 from phitrack.errors import InputError
-from phitrack.io.folders import list_images
+from phitrack.io.folders import list_frames, list_images, split_sequence
 from phitrack.io.images import IMAGE_SUFFIXES, TIFF_SUFFIXES, open_image
 from phitrack.io.medical import is_medical, open_loop
+from phitrack.io.medical.reading import is_nifti
 from phitrack.io.source import ArraySource, Source
 from phitrack.io.stills import Animation, ImageSequence
 
@@ -41,9 +42,23 @@ def open_source(path: str | Path, fps: float | None = None) -> Source:
     return VideoSource(path, fps)
 
 
+def source_files(path: Path) -> list[Path]:
+    """The files that a source's frames are read from."""
+    if not path.is_dir():
+        return [path]
+    if _is_scanner_export(path, images := list_frames(path)):
+        return sorted(file for file in path.rglob("*") if file.is_file() and is_medical(file) and not is_nifti(file))
+    return split_sequence(images)[0] if images else []
+
+
+def _is_scanner_export(folder: Path, images: list[Path]) -> bool:
+    """It may hold a preview or two."""
+    return 2 * len(images) <= sum(1 for _ in folder.iterdir()) and is_medical(folder)
+
+
 def _open_folder(folder: Path, fps: float | None) -> Source:
-    images, entries = list_images(folder), sorted(folder.iterdir())
-    if 2 * len(images) <= len(entries) and is_medical(folder):  # A scanner's export may hold a preview or two.
+    images, entries = list_frames(folder), sorted(folder.iterdir())
+    if _is_scanner_export(folder, images):
         return _open_medical(folder, fps)
     if images:
         return ImageSequence(folder, images, fps)

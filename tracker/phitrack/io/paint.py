@@ -24,7 +24,7 @@ def split_two_tone(grey: np.ndarray, lossy: bool, usual: Colour | None) -> tuple
     greys = cv2.inRange(grey[box], flat + 1, 254 - flat)
     if _has_body(greys) if lossy else greys.any():
         return None
-    background = BLACK if framed else _background(grey, [WHITE, BLACK], SAME_COLOUR if lossy else 0, usual)
+    background = BLACK if framed else background_of(grey, [WHITE, BLACK], SAME_COLOUR if lossy else 0, usual)
     np.greater(grey[box], 127, out=marked[box].view(bool))
     return marked if background == BLACK else marked ^ 1, background
 
@@ -34,7 +34,7 @@ def split_paint(pixels: np.ndarray, exact: bool, usual: Colour | None) -> tuple[
     colours = _exact_colours(pixels) if exact else _plateaus(pixels, np.ones(pixels.shape[:2], bool))
     if not colours:
         raise ValueError("it looks like a photograph, not like regions of flat colour")
-    background = _background(pixels, colours, 0 if exact else SAME_COLOUR, usual)
+    background = background_of(pixels, colours, 0 if exact else SAME_COLOUR, usual)
     colours = [colour for colour in colours if colour != background]
     if not exact and not colours:  # A thin or tiny object has no plateau.
         colours = _boldest(pixels, background)
@@ -122,7 +122,7 @@ def _has_body(region: np.ndarray) -> bool:
     return bool(cv2.erode(region.view(np.uint8), np.ones((5, 5), np.uint8)).any())
 
 
-def _background(pixels: np.ndarray, colours: list[Colour], tolerance: int, usual: Colour | None) -> Colour:
+def background_of(pixels: np.ndarray, colours: list[Colour], tolerance: int, usual: Colour | None) -> Colour:
     """Black, unless another colour surrounds the picture, as paper does a silhouette."""
     border = np.concatenate([pixels[0], pixels[-1], pixels[:, 0], pixels[:, -1]])[None]
     corners = pixels[[0, 0, -1, -1], [0, -1, 0, -1]][None]

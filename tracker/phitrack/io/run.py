@@ -1,13 +1,17 @@
 """A run's folder: its layout, and a reader for it."""
 
 import json
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
+from itertools import count, takewhile
 from pathlib import Path
 from typing import Any
 
 from phitrack.errors import InputError
-from phitrack.io.folders import MASKS, RECORD, frame_numbers, list_images
+from phitrack.io.destination import draft_of
+from phitrack.io.fingerprint import SAMPLED, is_unchanged
+from phitrack.io.folders import MASKS, PLOT, RECORD, is_run
 from phitrack.io.mask_folders import MaskFiles
 from phitrack.io.opening import open_source
 from phitrack.io.rows import Row, read_rows
@@ -16,10 +20,39 @@ from phitrack.migration import Format
 from phitrack.settings.stored import flattened, nested, settings_version, upgraded
 
 SIGNATURE = "phitrack run"
-FORMAT = Format[dict[str, Any]]("run")
-TABLE, PLOT, OVERLAY = "shape.csv", "shape.png", "overlay.mp4"
+TABLE, OVERLAY = "shape.csv", "overlay.mp4"
 MODELS, UNFINISHED = "models", "unfinished"
-RESULTS = (f"{UNFINISHED}/*", f"{MASKS}/[0-9]*.png", f"{MODELS}/[0-9]*.npz", OVERLAY, TABLE, PLOT, RECORD)
+CHECKPOINT, SPOOL = "checkpoint.npz", "rows.spool"  # In `UNFINISHED`, with the pieces of the overlay.
+_WORK_FILE = re.compile(rf"\.?(checkpoint(\.part)?\.npz|{SPOOL}|{TABLE}|overlay-\d{{5,}}\.mp4)")
+
+
+def _allow_several_boxes(record: dict[str, Any]) -> dict[str, Any]:
+    """Version 2 also has fingerprints of whole files."""
+    if job := record.get("job"):
+        job["prompts"] = [box] if (box := job.pop("box")) else []
+        job |= {name: SAMPLED + job[name] for name in ("source", "init", "model") if job[name]}
+    return record
+
+
+FORMAT = Format("run", [_allow_several_boxes])
+
+
+def planned_files(
+    folder: Path, outputs: Mapping[str, Any], frames: Iterable[int], labels: Iterable[int]
+) -> Iterator[Path]:
+    """What a run of these frames and objects leaves, with these `outputs` settings."""
+    yield from (mask_path(folder, frame) for frame in frames if outputs["masks"])
+    yield from (model_path(folder, label) for label in labels if outputs["models"])
+    yield from (folder / name for name, key in ((OVERLAY, "overlay"), (TABLE, "table"), (PLOT, "plot")) if outputs[key])
+    yield folder / RECORD
+
+
+def work_files(folder: Path) -> list[Path]:
+    return sorted(path for path in (folder / UNFINISHED).glob("*") if _WORK_FILE.fullmatch(path.name))
+
+
+def model_path(folder: Path, label: int) -> Path:
+    return folder / MODELS / f"{label}.npz"
 
 
 def mask_path(folder: Path, frame: int) -> Path:
@@ -60,19 +93,54 @@ class Run:
         places = [self.folder / place for key in ("source", "source_from_run") if (place := self.record.get(key))]
         return next((place for place in places if place.exists()), Path(self.record["source"]))
 
-    def open_source(self) -> Source:
-        return open_source(self.source, self.record.get("job", {}).get("fps"))
+    def checked_source(self, given: Path | None = None) -> Path:
+        """The source, or the place `given` for it, if its frames are still those that were tracked."""
+        path = given or self.source
+        if not path.exists():
+            raise InputError(f"{self.folder}: its source, {path}, is not there")
+        if (stored := self.record.get("job", {}).get("source")) and not is_unchanged(stored, path):
+            raise InputError(f"{path}: not the source that {self.folder} was tracked in, or changed since")
+        return path
+
+    def open_source(self, given: Path | None = None) -> Source:
+        return open_source(self.checked_source(given), self.record.get("job", {}).get("fps"))
+
+    def files(self) -> list[Path]:
+        """What the run wrote and is still there, as its record tells. Any other file in the folder is the user's."""
+        planned = list(planned_files(self.folder, self.settings["outputs"], self._written_frames(), self.labels))
+        drafts = [] if self.complete else map(draft_of, planned)
+        return [*work_files(self.folder), *(path for path in (*drafts, *planned) if path.is_file())]
+
+    def _written_frames(self) -> range:
+        if self.complete:
+            return range(self.start, self.stop)
+        # The record is a checkpoint behind the masks, or in a live recording any number of frames.
+        ahead = self.stop + self.settings["outputs"]["checkpoint_frames"]
+        more = sum(1 for _ in takewhile(Path.is_file, (mask_path(self.folder, frame) for frame in count(ahead))))
+        return range(self.start, min(ahead + more + 1, self.record.get("planned_stop", ahead + more + 1)))
 
     @cached_property
     def masks(self) -> MaskFiles:
         """Label masks by frame number, read when asked for."""
         if not (self.folder / MASKS).is_dir():
             raise InputError(f"{self.folder}: this run has no masks")
-        return MaskFiles(frame_numbers(list_images(self.folder / MASKS)), self.shape)
+        paths = {frame: mask_path(self.folder, frame) for frame in self._written_frames()}
+        return MaskFiles({frame: path for frame, path in paths.items() if path.is_file()}, self.shape)
 
     def rows(self) -> Iterator[Row]:
         """The rows of `shape.csv` in order; none if it was switched off."""
         return read_rows(self.folder / TABLE) if (self.folder / TABLE).is_file() else iter(())
 
     def model_path(self, label: int) -> Path:
-        return self.folder / MODELS / f"{label}.npz"
+        return model_path(self.folder, label)
+
+
+def run_of(masks: Path) -> Run | None:
+    """The run whose folder, or whose folder of masks, this is."""
+    folder = masks.absolute().parent if masks.name == MASKS else masks
+    return Run(folder) if is_run(folder) else None
+
+
+def lost_in(masks: Path) -> set[tuple[int, int]]:
+    """The objects and frames for which a run's masks, unlike other masks, do not say that an object is absent."""
+    return {(row.label, row.frame) for row in run.rows() if row.status == "lost"} if (run := run_of(masks)) else set()

@@ -1,5 +1,6 @@
 """What every source of frames offers, whatever it is stored as."""
 
+import hashlib
 import logging
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
@@ -9,7 +10,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from phitrack.depth import intensity_window, to_uint8
+from phitrack.depth import intensity_window, to_uint8, type_of
+from phitrack.errors import InputError
 
 DEFAULT_FPS = 30.0
 WINDOW_SAMPLES = 12
@@ -61,6 +63,16 @@ class Source(ABC):
     def __iter__(self) -> Iterator[Frame]:
         return self.frames()
 
+    def digest(self) -> str:
+        """Stands for every frame, whatever the files are called and whatever else they say."""
+        digest = hashlib.sha256()
+        for piece in self._content():
+            digest.update(piece)
+        return digest.hexdigest()
+
+    def _content(self) -> Iterator[bytes]:
+        return (self.raw(index).tobytes() for index in range(len(self)))
+
     def close(self) -> None:  # noqa: B027  # Not every source holds a file open.
         pass
 
@@ -98,6 +110,8 @@ class ArraySource(Source):
         return len(self._images)
 
     def raw(self, index: int) -> np.ndarray:
+        if (kind := type_of(self._images[index])) != (first := type_of(self._images[0])):
+            raise InputError(f"frame {index} is {kind}, but frame 0 is {first}; give every frame the same type")
         return self._images[index]
 
     def time(self, index: int) -> float:

@@ -11,11 +11,12 @@ import numpy as np
 from PIL import Image
 
 from phitrack.errors import InputError
-from phitrack.io.folders import some_names, split_sequence
+from phitrack.io.folders import file_digest, some_names, split_sequence
 from phitrack.io.images import open_image, read_pixels, visible_pixels
 from phitrack.io.source import Frame, Source
 from phitrack.io.spool import FrameSpool
 
+_SIGNS = {"i": ", signed", "f": ", floating point"}
 _DECODERS = min(cv2.getNumberOfCPUs(), 4)
 
 
@@ -35,6 +36,7 @@ class ImageSequence(Source):
                 self._unread[len(self) - 1] = read_pixels(self._files[-1])
             except InputError:  # A recording or a copy that was cut short ends in half a file.
                 self._note(f"the frames break off at {self._files.pop().name}, which cannot be read")
+                self.names.pop()
 
     def __len__(self) -> int:
         return len(self._files)
@@ -59,6 +61,9 @@ class ImageSequence(Source):
                 yield self._frame(index, self.time(index), ahead.popleft().result())
         finally:
             decoders.shutdown(wait=False, cancel_futures=True)
+
+    def _content(self) -> Iterator[bytes]:
+        return map(file_digest, self._files)
 
 
 class Animation(Source):
@@ -98,4 +103,4 @@ def _in_colour(image: Image.Image) -> np.ndarray:
 
 
 def _describe(pixels: np.ndarray) -> str:
-    return f"{pixels.shape[1]}x{pixels.shape[0]} at {8 * pixels.itemsize} bits"
+    return f"{pixels.shape[1]}x{pixels.shape[0]} at {8 * pixels.itemsize} bits{_SIGNS.get(pixels.dtype.kind, '')}"

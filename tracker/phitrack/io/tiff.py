@@ -73,10 +73,18 @@ class TiffSource(Source):
             self._pages = list(range(min(promised, (size - self._packed) // self._key.nbytes)))
             self._broken = len(self._pages) < promised or (promised == 1 and self._links_past_its_end())
             return
-        shape = self._key.shape  # Pages of another are thumbnails.
-        ends = {index: _end_of(page) for index, page in enumerate(pages) if page.shape == shape}
+        ends = {index: _end_of(page) for index, page in enumerate(pages) if self._is_frame(page, index)}
         self._pages = [index for index, end in ends.items() if end <= size]
         self._broken = len(self._pages) < len(ends) or self._links_past_its_end()
+
+    def _is_frame(self, page: tifffile.TiffPage | tifffile.TiffFrame, index: int) -> bool:
+        """Pages of another size are thumbnails."""
+        if (page.keyframe or self._key).shaped[2:4] != self._key.shaped[2:4]:
+            return False
+        kind, first = (f"{each.dtype} of shape {each.shape}" for each in (page, self._key))
+        if kind != first:
+            raise InputError(f"{self.path}: page {index} is {kind}, but the first is {first}")
+        return True
 
     def _links_past_its_end(self) -> bool:
         file, form = self._file.filehandle, self._file.tiff

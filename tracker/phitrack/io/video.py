@@ -50,7 +50,7 @@ class VideoSource(Source):
             container.close()
             raise InputError(f"{path}: no frame of this video can be decoded")
         self._opened = {0: (container, chain(iter(head), frames))}  # For the first reading that starts at frame 0.
-        self._display = Display(head[0])
+        self._display = Display(path, head[0])
         aspect = stream.sample_aspect_ratio or Fraction(1)
         self.pixel_aspect = 1 / aspect if self._display.transposed else aspect
         self.start_time = float((head[0].pts or 0) * (stream.time_base or 0))  # Of frame 0, on the sound's clock.
@@ -86,6 +86,12 @@ class VideoSource(Source):
         if self._spool:
             self._spool.close()
             self._spool = None
+
+    def _content(self) -> Iterator[bytes]:
+        """The coded pictures: they stay the same when a tag or the sound is changed, and need no decoding."""
+        container, stream = open_video(self.path)
+        with container:
+            yield from map(bytes, read_packets(container, stream))
 
     def _read(self, wanted: range) -> Iterator[tuple[int, np.ndarray]]:
         """The decoder is parked afterwards, as the next reading often goes on from there."""

@@ -1,4 +1,4 @@
-"""Cameras, through OpenCV's back ends: V4L2 on Linux, AVFoundation on macOS and Media Foundation on Windows."""
+"""Cameras, through OpenCV's back ends: V4L2 on Linux, AVFoundation on macOS and DirectShow on Windows."""
 
 import os
 import sys
@@ -16,11 +16,11 @@ DEVICES = Path("/dev")
 DEVICE_NAMES = Path("/sys/class/video4linux")
 MOST_CAMERAS = 6
 SETTLING_FRAMES = 10  # the first pictures are often black, or badly exposed
-DEFAULT_SIZE = (1280, 720)
+DEFAULT_SIZE, DEFAULT_RATE = (1280, 720), 30.0
+_MJPG = cv2.VideoWriter.fourcc(*"MJPG")
 
-# V4L2 would wait 10 s for each frame of a hung camera; Media Foundation's transforms can make opening as slow.
+# V4L2 would wait 10 s for each frame of a hung camera.
 os.environ.setdefault("OPENCV_VIDEOIO_V4L_SELECT_TIMEOUT", "3")
-os.environ.setdefault("OPENCV_VIDEOIO_MSMF_ENABLE_HW_TRANSFORMS", "0")
 
 
 def list_cameras() -> dict[int, str]:
@@ -34,10 +34,11 @@ def list_cameras() -> dict[int, str]:
 
 @dataclass(frozen=True)
 class CameraFeed:
-    """A camera by index or by device path. `size` (width, height) is a wish: drivers pick the nearest they have."""
+    """A camera by index or by device path. `size` (width, height) and `fps` are wishes: drivers pick the nearest."""
 
     device: int | str
     size: tuple[int, int] = DEFAULT_SIZE
+    fps: float = DEFAULT_RATE
     finite = False
 
     @property
@@ -47,11 +48,13 @@ class CameraFeed:
     def frames(self) -> Iterator[tuple[np.ndarray, None]]:
         camera = _connect(self.device)
         try:
-            # Uncompressed, 720p at 30 frames a second does not fit through USB 2.
-            camera.set(cv2.CAP_PROP_FOURCC, cv2.VideoWriter.fourcc(*"MJPG"))
+            # Uncompressed, 720p at 30 frames a second does not fit through USB 2. V4L2 needs the codec first, or it
+            # lowers the rate to fit; DirectShow needs it last, as it forgets it at each later setting.
+            camera.set(cv2.CAP_PROP_FOURCC, _MJPG)
+            camera.set(cv2.CAP_PROP_FPS, self.fps)
             camera.set(cv2.CAP_PROP_FRAME_WIDTH, self.size[0])
             camera.set(cv2.CAP_PROP_FRAME_HEIGHT, self.size[1])
-            camera.set(cv2.CAP_PROP_FPS, 30)
+            camera.set(cv2.CAP_PROP_FOURCC, _MJPG)
             delivered = 0
             while (picture := camera.read())[0]:
                 if (delivered := delivered + 1) > SETTLING_FRAMES:

@@ -10,8 +10,9 @@ import numpy as np
 
 from phitrack.errors import InputError
 from phitrack.io import open_source
+from phitrack.io.decoding import converting
 from phitrack.limits import check_frame_size
-from phitrack.live.cameras import DEFAULT_SIZE, CameraFeed, list_cameras
+from phitrack.live.cameras import DEFAULT_RATE, DEFAULT_SIZE, CameraFeed, list_cameras
 
 STREAM_TIMEOUT_S = 5.0
 # FFmpeg would spend up to 5 s studying a stream, and RTSP over UDP smears the picture whenever a packet is lost.
@@ -38,11 +39,13 @@ def open_feed(source: str | int | Path | None, size: tuple[int, int] = DEFAULT_S
     """The feed for a camera's index or device, a stream's URL or a file; by default, the first camera."""
     text = str(min(list_cameras(), default=0) if source is None else source).strip()
     if text.isdecimal() and len(text) <= 3:
-        return CameraFeed(int(text), size)
+        return CameraFeed(int(text), size, fps or DEFAULT_RATE)
     if re.match(r"[A-Za-z][\w+.-]+://", text):
+        if fps is not None:
+            raise InputError(f"--fps {fps:g}: a stream sets its own pace")
         return StreamFeed(text)
     if text.startswith(("/dev/video", "/dev/v4l/")):
-        return CameraFeed(text, size)
+        return CameraFeed(text, size, fps or DEFAULT_RATE)
     if re.search("[@=]", text) and not Path(text).exists():
         # Probably a mistyped URL, so it is not repeated.
         raise InputError("the source is not a file, and a stream's URL begins like rtsp:// or http://")
@@ -80,7 +83,9 @@ class StreamFeed:
                 paced = bool(container.duration) or container.format.name == "hls"
                 for frame in _decode(container):
                     check_frame_size(self.name, frame.height, frame.width)
-                    yield frame.to_ndarray(format="rgb24"), frame.time if paced else None
+                    with converting(self.name, frame):
+                        image = frame.to_ndarray(format="rgb24")
+                    yield image, frame.time if paced else None
         except (av.FFmpegError, OSError) as error:
             # PyAV's own message, and so its traceback, holds the whole URL.
             silent = isinstance(error, av.ExitError | TimeoutError)

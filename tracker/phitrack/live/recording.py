@@ -1,7 +1,7 @@
 """Recording a live session as a run, on a thread of its own, so that a slow disk never delays the picture."""
 
 import threading
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
@@ -12,11 +12,14 @@ import numpy as np
 
 from phitrack.errors import InputError
 from phitrack.io import Frame
-from phitrack.io.destination import check_destination, locked, replacing
-from phitrack.io.run import RECORD, RESULTS
+from phitrack.io.destination import check_replacement, locked, replacing
+from phitrack.io.fingerprint import fingerprint
+from phitrack.io.opening import source_files
+from phitrack.io.run import Run
 from phitrack.io.video_writer import VideoWriter, join_videos
 from phitrack.live.feeds import Feed, FileFeed
 from phitrack.pipeline import RunWriter
+from phitrack.pipeline.writer import check_run_folder
 from phitrack.settings import Settings
 from phitrack.shape import ShapeModel
 from phitrack.tracking import Result
@@ -39,10 +42,13 @@ class Recording:
         model: ShapeModel | None,
         force: bool,
         say: Callable[[str], object],
+        inputs: Iterable[Path | None] = (),
     ) -> None:
         self.out, self._feed, self._force, self._say = out, feed, force, say
         self._settings, self._model = settings, model
-        check_destination(out, [*RESULTS, VIDEO], force, [feed.path if isinstance(feed, FileFeed) else None], RECORD)
+        inputs = [*inputs, *(source_files(feed.path) if isinstance(feed, FileFeed) else ())]
+        recorded = check_run_folder(out, settings, force, inputs, None, None) and "live_source" in Run(out).record
+        check_replacement(out, [out / VIDEO] if recorded else [], [out / VIDEO], force, inputs)
         self.frames, self.skipped, self.seconds = 0, 0, 0.0
         self.failure: Exception | None = None
         self._began = 0.0
@@ -107,6 +113,7 @@ class Recording:
             force=self._force,
             details=details,
         ) as run:
+            path.unlink(missing_ok=True)  # Writing into it would also change any other link to it.
             with VideoWriter(path, shape, NOMINAL_FPS, crf=20) as video:
                 for frame, results in chain([first], entries):
                     video.write(frame.image, frame.time)
@@ -114,3 +121,4 @@ class Recording:
             run.models |= self._models
             with replacing(path) as draft:
                 join_videos([(path, 0.0)], draft)
+            run.record["job"] = {"source": fingerprint(path)}

@@ -119,11 +119,11 @@ class LiveSession:
         """The model that the object was taught, or else the session's."""
         return self._taught.get(label, self._multi.model)
 
-    def record(self, out: Path, force: bool = False) -> None:
-        """From the next picture on, write what `phitrack track` writes into the folder `out`."""
+    def record(self, out: Path, force: bool = False, inputs: Sequence[Path | None] = ()) -> None:
+        """From the next picture on, write what `phitrack track` writes into `out`. `force` spares the `inputs`."""
         self.stop_recording()
         self.recording = Recording(
-            out, self.capture.feed, self._settings, self._multi.model, force, lambda text: self.say(text)
+            out, self.capture.feed, self._settings, self._multi.model, force, lambda text: self.say(text), inputs
         )
         self._recordings.append(self.recording)
 

@@ -10,8 +10,8 @@ import numpy as np
 
 from phitrack.errors import InputError
 from phitrack.io.destination import replacing
+from phitrack.io.run import CHECKPOINT
 
-NAME = "checkpoint.npz"
 FORMAT_VERSION = 2  # Of the spool beside it, too.
 
 
@@ -26,14 +26,14 @@ class Checkpoint:
     def save(self, folder: Path) -> None:
         progress = {name: value for name, value in vars(self).items() if name != "tracker"}
         contents: dict[str, Any] = {f"tracker/{name}": array for name, array in self.tracker.items()}
-        with replacing(folder / NAME) as draft, draft.open("wb") as file:
+        with replacing(folder / CHECKPOINT) as draft, draft.open("wb") as file:
             np.savez(file, format_version=FORMAT_VERSION, progress=json.dumps(progress), **contents)
             file.flush()
             os.fsync(file.fileno())
 
     @classmethod
     def load(cls, folder: Path) -> "Checkpoint | None":
-        if not (path := folder / NAME).is_file():
+        if not (path := folder / CHECKPOINT).is_file():
             return None
         try:
             with np.load(path, allow_pickle=False) as file:

@@ -1,18 +1,20 @@
 """`phitrack track`: check everything, then stream the frames through the tracker to the writer."""
 
-import errno
-import shutil
-from collections.abc import Callable, Iterable, Iterator, Sequence
+import tempfile
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from fractions import Fraction
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from phitrack.errors import InputError
 from phitrack.io import Source, open_source
 from phitrack.io import run as layout
-from phitrack.io.destination import check_destination, locked
+from phitrack.io.destination import DISK_FULL, locked, remove_files, writing
+from phitrack.io.fingerprint import comparable
 from phitrack.io.folders import is_run
 from phitrack.io.run import Run
 from phitrack.io.sound import Sound
@@ -22,14 +24,21 @@ from phitrack.pipeline.job import TrackJob
 from phitrack.pipeline.overlap import ReadAhead, limit_thread_pools
 from phitrack.pipeline.record import versions
 from phitrack.pipeline.starts import read_starts
-from phitrack.pipeline.writer import RunWriter
+from phitrack.pipeline.writer import RunWriter, check_run_folder
 from phitrack.settings import Config, load_settings
 from phitrack.shape import ShapeModel
 from phitrack.terms import terms_for
+from phitrack.tracking import Result
+from phitrack.tracking.clips import ClipFrame
 from phitrack.tracking.keyframes import ClipTracker
 
 Progress = Callable[[int, int], None]
 """Called with the number of frames that are tracked, and the number in all."""
+
+_CHANGES = {
+    "source": "it was started with another source, or its frames have changed",
+    "prompts": "it was started with another --box",
+}
 
 
 def track(
@@ -37,7 +46,7 @@ def track(
     out: str | Path,
     *,
     init: str | Path | None = None,
-    box: Sequence[float] | None = None,
+    box: Sequence[float] | Sequence[Sequence[float]] | None = None,
     model: str | Path | None = None,
     config: Config = "default",
     overrides: Iterable[str] | None = None,
@@ -48,10 +57,10 @@ def track(
     resume: bool = False,
     progress: Progress | None = None,
 ) -> Run:
-    """The `track` command, with its options."""
+    """The `track` command, with its options. `box` is one box, or a list of them for as many objects."""
     init, model = (None if path is None else Path(path) for path in (init, model))
-    corners = None if box is None else tuple(map(float, box))
-    job = TrackJob(Path(source), Path(out), init, corners, model, load_settings(config, overrides), start, end, fps)
+    prompts = () if box is None or not len(box) else tuple(map(tuple, np.atleast_2d(np.asarray(box, float)).tolist()))
+    job = TrackJob(Path(source), Path(out), init, prompts, model, load_settings(config, overrides), start, end, fps)
     return run_job(job, force=force, resume=resume, progress=progress)
 
 
@@ -65,7 +74,7 @@ def run_job(job: TrackJob, *, force: bool = False, resume: bool = False, progres
             difference = _difference(earlier, job, identity)
             if resume and not difference:
                 if earlier.complete:
-                    shutil.rmtree(job.out / layout.UNFINISHED, ignore_errors=True)  # Left by a kill at the very end.
+                    remove_files(job.out, layout.work_files(job.out))  # Left by a kill at the very end.
                     return earlier
                 checkpoint, force = _checkpoint_of(earlier, job), True
             elif resume and not force:
@@ -74,7 +83,9 @@ def run_job(job: TrackJob, *, force: bool = False, resume: bool = False, progres
                 raise InputError(
                     f"{job.out}: holds an unfinished run; add --resume to finish it, or --force to redo it"
                 )
-        check_destination(job.out, layout.RESULTS, force, (job.source, job.init, job.model), layout.RECORD)
+        if job.settings.outputs.masks and job.source.resolve() == (job.out / layout.MASKS).resolve():
+            raise InputError(f"{job.source}: the masks would be written among these frames; choose another folder")
+        check_run_folder(job.out, job.settings, force, job.inputs())
         with open_source(job.source, job.fps) as source, limit_thread_pools(), _disk_full_explained(job.out):
             _stream(job, source, identity, checkpoint, progress or (lambda done, total: None))
     return Run(job.out)
@@ -87,14 +98,13 @@ def _stream(
     frames = range(len(source))[job.start : None if job.end is None else job.end + 1]
     if not frames:
         raise InputError(f"--start {job.start}: the last frame of {job.source} is {len(source) - 1}")
-    tracker = ClipTracker(
-        ReadAhead(source), read_starts(job, source, frames), model, job.settings, frames.start, frames.stop
-    )
+    starts = read_starts(job, source, frames)
+    tracker = ClipTracker(ReadAhead(source), starts, model, job.settings, frames.start, frames.stop)
     terms_for(job.settings)  # A term that downloads its weights does so now, under its own progress bar.
     if checkpoint:
         tracker.restore(checkpoint.tracker)
     progress(tracker.position - frames.start, len(frames))
-    with closing(each for each in tracker) as tracked:
+    with closing(_tracked(tracker)) as tracked:
         first = list(islice(tracked, 1))  # A start that fails, fails here, before earlier results are replaced.
         with RunWriter(
             job.out,
@@ -104,7 +114,9 @@ def _stream(
             source=job.source,
             model=model,
             force=True,
-            details={"start": frames.start, "job": identity, "notes": source.notes},
+            frames=frames,
+            labels=starts,
+            details={"start": frames.start, "planned_stop": frames.stop, "job": identity, "notes": source.notes},
             sound=_sound(source, frames),
             pixel_aspect=source.pixel_aspect if isinstance(source, VideoSource) else Fraction(1),
             resume=checkpoint,
@@ -115,6 +127,12 @@ def _stream(
                 if done % job.settings.outputs.checkpoint_frames == 0:
                     writer.checkpoint(tracker.state())
                 progress(done, len(frames))
+
+
+def _tracked(tracker: ClipTracker) -> Generator[tuple[ClipFrame, dict[int, Result]], None, None]:
+    """A backward pass waits in a temporary file, so a disk that fills up here is not that of the results."""
+    with writing(Path(tempfile.gettempdir())):
+        yield from tracker
 
 
 def _checkpoint_of(run: Run, job: TrackJob) -> Checkpoint | None:
@@ -138,8 +156,9 @@ def _sound(source: Source, frames: range) -> Sound | None:
 def _difference(earlier: Run, job: TrackJob, identity: dict[str, Any]) -> str | None:
     """Why an earlier run is not this job's, if it is not."""
     for name, value in identity.items():
-        if earlier.record.get("job", {}).get(name) != value:
-            return f"it was started with another {name if name == 'source' else '--' + name}"
+        stored = earlier.record.get("job", {}).get(name)
+        if stored != comparable(stored, value, job.files.get(name), name == "init"):
+            return _CHANGES.get(name, f"it was started with another --{name}")
     for section, values in job.settings.model_dump(mode="json").items():
         if any(values.get(key) != value for key, value in earlier.settings.get(section, {}).items()):
             return f"it was started with other {section} settings"
@@ -151,9 +170,10 @@ def _difference(earlier: Run, job: TrackJob, identity: dict[str, Any]) -> str | 
 @contextmanager
 def _disk_full_explained(out: Path) -> Iterator[None]:
     try:
-        yield
+        with writing(out):
+            yield
     except OSError as error:
-        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        if error.errno not in DISK_FULL:
             raise
         advice = f"{error.strerror}; the finished frames are kept, so make room and add --resume"
-        raise OSError(error.errno, advice, str(out)) from error
+        raise OSError(error.errno, advice, error.filename) from error

@@ -1,8 +1,7 @@
 """Writing a run's folder, a frame at a time."""
 
 import os
-import shutil
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from fractions import Fraction
@@ -16,11 +15,13 @@ import numpy as np
 from phitrack.errors import InputError
 from phitrack.io import run as layout
 from phitrack.io import write_labels
-from phitrack.io.destination import check_destination, replacing, write_json
+from phitrack.io.destination import check_replacement, remove_files, replacing, write_json, writing
+from phitrack.io.folders import is_run
 from phitrack.io.overlay import draw_overlay
 from phitrack.io.rows import Row, as_line
 from phitrack.io.sound import Sound
 from phitrack.io.video_writer import VideoWriter, join_videos
+from phitrack.limits import MAX_OBJECTS
 from phitrack.pipeline.checkpoint import Checkpoint
 from phitrack.pipeline.overlap import WriteBehind, queue_length
 from phitrack.pipeline.record import new_record
@@ -32,6 +33,24 @@ from phitrack.tracking import Result, label_map
 from phitrack.tracking.clips import ClipFrame
 
 
+def check_run_folder(
+    out: Path,
+    settings: Settings,
+    force: bool,
+    inputs: Iterable[Path | None] = (),
+    frames: Iterable[int] | None = (),
+    labels: Iterable[int] | None = (),
+) -> list[Path]:
+    """The files of the run in `out`, if one of these frames and objects may replace it. None stands for any."""
+    if frames is None:
+        frames = [int(path.stem) for path in (out / layout.MASKS).glob("*.png") if path.stem.isdecimal()]
+    labels = range(1, MAX_OBJECTS + 1) if labels is None else labels
+    planned = layout.planned_files(out, settings.outputs.model_dump(), frames, labels)
+    earlier = layout.Run(out).files() if is_run(out) else []
+    check_replacement(out, earlier, (*planned, *layout.work_files(out)), force, inputs)
+    return earlier
+
+
 class RunWriter:
     """Writes what `phitrack track` writes, on a thread of its own. Use it in a `with` block.
 
@@ -40,6 +59,7 @@ class RunWriter:
 
     Rows that were tracked with `model` keep their λ. The others are fitted again at the end: to `models[label]` if
     the caller has set it, and otherwise to a model learnt from the run. `details` are added to `run.json`.
+    No file of the user's may have the name of a mask or a model of the run: of `frames` and `labels`, if known.
     """
 
     def __init__(
@@ -52,6 +72,8 @@ class RunWriter:
         source: str | Path,
         model: ShapeModel | None = None,
         force: bool = False,
+        frames: Iterable[int] | None = None,
+        labels: Iterable[int] | None = None,
         details: Mapping[str, Any] | None = None,
         sound: Sound | None = None,
         pixel_aspect: Fraction = Fraction(1),
@@ -64,10 +86,10 @@ class RunWriter:
         self._done = replace(resume, tracker={}) if resume else Checkpoint()
         self._video: VideoWriter | None = None
         self.record = new_record(self.out, source, shape, fps, settings) | dict(details or {})
-        earlier = [] if resume else check_destination(self.out, layout.RESULTS, force, marker=layout.RECORD)
-        self._claim(earlier)
+        earlier = check_run_folder(self.out, settings, force or bool(resume), (), frames, labels)
+        self._claim([] if resume else earlier)
         with ExitStack() as files:
-            self._spool = files.enter_context((self._work / "rows.spool").open("ab"))
+            self._spool = files.enter_context((self._work / layout.SPOOL).open("ab"))
             if self._spool.tell() < self._done.spool_bytes:
                 raise InputError(f"{self._work}: files are missing from it; start again with --force")
             self._spool.truncate(self._done.spool_bytes)
@@ -91,11 +113,13 @@ class RunWriter:
     def close(self) -> None:
         """Complete the run."""
         self._files.close()
+        self._write_record(complete=False)  # It names the objects, so that their models are known to be the run's.
         self._join_overlay()
         given = dict.fromkeys(map(int, self._done.lost), self._model) if self._model else {}
-        write_shapes(self.out, Path(self._spool.name), given | self.models, self._wanted)
+        with writing(self.out):
+            write_shapes(self.out, Path(self._spool.name), given | self.models, self._wanted)
         self._write_record(complete=True)
-        shutil.rmtree(self._work)
+        remove_files(self.out, layout.work_files(self.out))
 
     def abandon(self) -> None:
         """Keep what is finished, and leave the run incomplete."""
@@ -111,15 +135,17 @@ class RunWriter:
         self.abandon() if error else self.close()
 
     def _claim(self, earlier: list[Path]) -> None:
-        """In this order, a kill at any point leaves a folder that says it is incomplete and can be resumed."""
-        self._work.mkdir(parents=True, exist_ok=True)
-        for path in earlier:
-            if path.parent == self._work:
-                path.unlink()
+        """In this order, a kill at any point leaves a folder that says it is incomplete, and that knows its files."""
+        if earlier:
+            record = self.out / layout.RECORD
+            remove_files(self.out, layout.work_files(self.out))
+            write_json(
+                record, layout.Run(self.out).record | {"complete": False}
+            )  # It still tells which files to remove.
+            remove_files(self.out, [path for path in earlier if path != record])
+        self.out.mkdir(parents=True, exist_ok=True)
         self._write_record(complete=False)
-        for path in earlier:
-            if path.name != layout.RECORD:
-                path.unlink(missing_ok=True)
+        self._work.mkdir(exist_ok=True)
         if self._wanted.masks:
             (self.out / layout.MASKS).mkdir(exist_ok=True)
 

@@ -5,10 +5,11 @@ from concurrent.futures import CancelledError, Future
 from pathlib import Path
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QDialog, QFileDialog, QFormLayout, QLineEdit, QPushButton, QWidget
+from PySide6.QtWidgets import QCheckBox, QDialog, QFileDialog, QFormLayout, QLineEdit, QPushButton, QWidget
 
 from phitrack.annotation import StudyProject
 from phitrack.io.exchange import FORMATS
+from phitrack.io.exchange.exporting import what_was_left_out
 from phitrack_apps.gui.editor.state import EditorState
 from phitrack_apps.gui.widgets.background import Background
 from phitrack_apps.gui.widgets.controls import chooser, column, label, progress_bar, row
@@ -34,6 +35,7 @@ class ExportDialog(QDialog):
             self.format.addItem("Cardiac report, with masks and measures", REPORT)
         for name, entry in FORMATS.items():
             self.format.addItem(entry.title, name)
+        self.keep_lost = QCheckBox("Keep the frames in which an object is lost")
         stale = state.stale_count()
         self.message = label(f"{stale:,} stale outlines will be tracked first." if stale else "", wrap=True)
         self.message.setStyleSheet(f"color: {WARNING}")
@@ -42,6 +44,7 @@ class ExportDialog(QDialog):
         form = QFormLayout()
         form.addRow("Format", self.format)
         form.addRow("Folder", row(self.path, browse))
+        form.addRow("", self.keep_lost)
         self.setLayout(column(form, self.message, self._progress, row(None, cancel, self._export), margin=18))
         self._export.setDefault(True)
         self.format.currentIndexChanged.connect(self._suggest_path)
@@ -60,6 +63,7 @@ class ExportDialog(QDialog):
 
     def _suggest_path(self) -> None:
         name, project = self.format.currentData(), self._state.project.path
+        self.keep_lost.setEnabled(name in FORMATS and FORMATS[name].trains)
         folder = Path(self.path.text()).parent if self.path.text() else project.parent
         self.path.setText(str(folder / f"{project.stem}-{name}"))
 
@@ -78,11 +82,13 @@ class ExportDialog(QDialog):
         if taken and not confirm(self, f"{out} exists. Replace the earlier export?", "Replace"):
             return
 
+        keep_lost = self.keep_lost.isChecked()
+
         def write() -> Path:
             if name == REPORT and isinstance(project, StudyProject):
                 project.write_report(out, force=taken)
             else:
-                project.export(name, out, force=taken, progress=self._report)
+                project.export(name, out, force=taken, progress=self._report, keep_lost=keep_lost)
             return out
 
         self._export.setEnabled(False)
@@ -105,5 +111,6 @@ class ExportDialog(QDialog):
         if error := done.exception():
             self.message.setText(describe(error))
         else:
-            self._state.said.emit(f"Exported to {done.result()}")
+            out = done.result()
+            self._state.said.emit("; ".join(filter(None, (f"Exported to {out}", what_was_left_out(out)))))
             self.accept()

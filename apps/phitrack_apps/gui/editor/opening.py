@@ -7,7 +7,7 @@ from pathlib import Path
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QFileDialog, QMenu, QWidget
 
-from phitrack.annotation import SUFFIX, MissingSource, Project
+from phitrack.annotation import SUFFIX, ChangedSource, MissingSource, Project
 from phitrack.errors import InputError
 from phitrack_apps.gui.widgets.controls import add_action
 from phitrack_apps.gui.widgets.messages import busy, confirm
@@ -33,11 +33,17 @@ def open_project(
             if not (name := QFileDialog.getSaveFileName(parent, title, suggestion, f"Projects (*{SUFFIX})")[0]):
                 return None
             file = project_file(Path(name))
-    if source.suffix.lower() != SUFFIX:
-        with busy():
-            return Project.open(file, source) if file.exists() else create(file, source)
     try:
-        return Project.open(source)
+        with busy():
+            if source.suffix.lower() == SUFFIX:
+                return Project.open(file := source)
+            return Project.open(file, source) if file.exists() else create(file, source)
+    except ChangedSource as error:
+        question = f"{error}.\n\nUse these frames all the same? The keyframes are kept, and the rest is tracked again."
+        if confirm(parent, question, "Use these frames"):
+            return Project.open(file, error.path, changed=True)
+        if source != file:
+            return None
     except MissingSource as error:
         if not confirm(parent, str(error), "Locate…"):
             return None

@@ -8,6 +8,7 @@ from PySide6.QtGui import QColor, QPainter, QPaintEvent, QTransform
 from PySide6.QtWidgets import QFileDialog, QWidget
 
 from phitrack.geometry import Box, Outline, Pose
+from phitrack.io.destination import writing
 from phitrack.shape import ShapeModel
 from phitrack_apps.gui.widgets.overlays import Shape
 from phitrack_apps.gui.widgets.theme import LINE, MUTED, STAGE
@@ -56,7 +57,8 @@ class ModelView(QWidget):
 
 def save_model(parent: QWidget, model: ShapeModel | None) -> None:
     if model and (name := QFileDialog.getSaveFileName(parent, "Save the shape model", "model.npz", MODEL_FILES)[0]):
-        model.save(Path(name))
+        with writing(Path(name)):
+            model.save(Path(name))
 
 
 def _contours(model: ShapeModel, coefficients: np.ndarray | None) -> list[np.ndarray]:

@@ -9,6 +9,8 @@ from phitrack.io.exchange.patch import Patch
 from phitrack.io.exchange.records import Annotations, Mark, Page
 from phitrack.limits import check_frame_size
 
+_SERIES = ("segmentations", "bboxes", "areas")
+
 
 def write(annotations: Annotations, pages: Iterable[Page], folder: Path, as_polygons: bool = False) -> None:
     height, width = shape = annotations.shape
@@ -43,7 +45,6 @@ def write(annotations: Annotations, pages: Iterable[Page], folder: Path, as_poly
 
 def write_youtube_vis(annotations: Annotations, pages: Iterable[Page], folder: Path) -> None:
     height, width = shape = annotations.shape
-    size = {"width": width, "height": height, "length": len(annotations.frames)}
     categories, files = _category_ids(annotations), []
     tracks: dict[int, dict] = {}
     for position, page in enumerate(pages):
@@ -52,11 +53,13 @@ def write_youtube_vis(annotations: Annotations, pages: Iterable[Page], folder: P
             owner, patch = annotations.objects[instance.id], instance.patch
             if owner.id not in tracks:
                 head = {"id": owner.id, "video_id": 1, "category_id": categories[owner.category], "name": owner.name}
-                series = {key: [None] * size["length"] for key in ("segmentations", "bboxes", "areas")}
-                tracks[owner.id] = head | size | {"iscrowd": 0} | series
+                tracks[owner.id] = head | {"iscrowd": 0} | {key: {} for key in _SERIES}
             track = tracks[owner.id]
             track["segmentations"][position] = rle.encode(patch, shape)
             track["bboxes"][position], track["areas"][position] = patch.box, patch.area
+    size = {"width": width, "height": height, "length": len(files)}
+    for track in tracks.values():
+        track |= size | {key: [track[key].get(position) for position in range(len(files))] for key in _SERIES}
     content = {"videos": [{"id": 1, "file_names": files} | size], "annotations": [tracks[i] for i in sorted(tracks)]}
     (folder / "instances.json").write_text(json.dumps(_header(annotations) | content), encoding="utf-8")
 

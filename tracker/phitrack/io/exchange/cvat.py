@@ -1,6 +1,7 @@
-"""CVAT's XML 1.1: written "for video", read "for video" and "for images".
+"""CVAT's XML 1.1, "for images" and "for video".
 
-CVAT's importer drops shapes that are not keyframes, and lets a track run on until a shape that is `outside`.
+CVAT's importer drops shapes that are not keyframes, and lets a track run on until a shape that is `outside`. Of a mask
+track it keeps only the first shape, and not the group, so masks are written for images.
 """
 
 import shutil
@@ -22,19 +23,18 @@ from phitrack.limits import check_frame_size
 
 
 def write_masks(annotations: Annotations, pages: Iterable[Page], folder: Path) -> None:
-    """CVAT keeps only the first shape of a mask track, so each mask is a track, and a group ties an object's."""
+    """An object's id is the group of its masks."""
+    height, width = annotations.shape
     with _document(annotations, folder, "mask") as file:
-        number = 0
         for page in pages:
+            name = quoteattr(Path(page.file).name)
+            file.write(f'  <image id="{page.frame}" name={name} width="{width}" height="{height}">\n')
             for depth, instance in enumerate(page.instances):
-                owner, (left, top, width, height) = annotations.objects[instance.id], instance.patch.box
+                owner, box = annotations.objects[instance.id], instance.patch.box
                 runs = to_json(rle.row_runs(instance.patch.pixels).tolist())[1:-1].decode().replace(",", ", ")
-                geometry = f'rle="{runs}" left="{left}" top="{top}" width="{width}" height="{height}"'
-                file.write(_track(number, owner) + _shape("mask", geometry, page.frame, depth, owner))
-                if page.frame + 1 < annotations.length:
-                    file.write(_shape("mask", geometry, page.frame + 1, depth, owner, outside=True))
-                file.write("  </track>\n")
-                number += 1
+                geometry = 'rle="{}" left="{}" top="{}" width="{}" height="{}"'.format(runs, *box)
+                file.write(_shape("mask", f"{_owned_by(owner)} {geometry}", depth, owner))
+            file.write("  </image>\n")
 
 
 def write_polygons(annotations: Annotations, pages: Iterable[Page], folder: Path) -> None:
@@ -48,13 +48,13 @@ def write_polygons(annotations: Annotations, pages: Iterable[Page], folder: Path
                 if id not in tracks:
                     tracks[id] = spools.enter_context(TemporaryFile("w+", encoding="utf-8", dir=folder))
                 owner = annotations.objects[id]
-                tracks[id].write(_shape("polygon", geometry, page.frame, depth, owner, outside=id not in shown))
+                tracks[id].write(_tracked_polygon(geometry, page.frame, depth, owner, outside=id not in shown))
             running = shown
         for id, geometry in running.items():
             if (end := annotations.frames[-1] + 1) < annotations.length:
-                tracks[id].write(_shape("polygon", geometry, end, 0, annotations.objects[id], outside=True))
+                tracks[id].write(_tracked_polygon(geometry, end, 0, annotations.objects[id], outside=True))
         for number, id in enumerate(sorted(tracks)):
-            file.write(_track(number, annotations.objects[id]))
+            file.write(f'  <track id="{number}" {_owned_by(annotations.objects[id])}>\n')
             tracks[id].seek(0)
             shutil.copyfileobj(tracks[id], file)
             file.write("  </track>\n")
@@ -62,12 +62,14 @@ def write_polygons(annotations: Annotations, pages: Iterable[Page], folder: Path
 
 def read(root: Element) -> Iterator[Mark]:
     """The outlines that a person drew: not boxes, and not what CVAT interpolated."""
+    is_video = root.findtext("meta/task/mode") == "interpolation"
     for image in root.iter("image"):
         shape = int(image.attrib["height"]), int(image.attrib["width"])
+        frame = int(image.attrib["id"]) if is_video else None
         for element in image:
             if patch := _patch(element, shape):
-                group, name = element.get("group_id"), _name(element)
-                yield Mark(image.attrib["name"], shape, patch, element.attrib["label"], group and int(group), name)
+                number, label = int(element.get("group_id") or 0) or None, element.attrib["label"]
+                yield Mark(image.attrib["name"], shape, patch, label, number, _name(element), frame)
     tracks = root.findall("track")
     shape = _frame_size(root) if tracks else (0, 0)
     for track in tracks:
@@ -108,15 +110,17 @@ def _add(parent: Element, tag: str, **fields: object) -> Element:
     return element
 
 
-def _track(number: int, owner: TrackedObject) -> str:
-    return f'  <track id="{number}" label={quoteattr(owner.category)} source="semi-auto" group_id="{owner.id}">\n'
+def _owned_by(owner: TrackedObject) -> str:
+    return f'label={quoteattr(owner.category)} source="semi-auto" group_id="{owner.id}"'
 
 
-def _shape(tag: str, geometry: str, frame: int, depth: int, owner: TrackedObject, outside: bool = False) -> str:
-    return (
-        f'    <{tag} frame="{frame}" keyframe="1" outside="{outside:d}" occluded="0" {geometry} z_order="{depth}">'
-        f'<attribute name="name">{escape(owner.name)}</attribute></{tag}>\n'
-    )
+def _tracked_polygon(geometry: str, frame: int, depth: int, owner: TrackedObject, outside: bool) -> str:
+    return _shape("polygon", f'frame="{frame}" keyframe="1" outside="{outside:d}" {geometry}', depth, owner)
+
+
+def _shape(tag: str, fields: str, depth: int, owner: TrackedObject) -> str:
+    name = f'<attribute name="name">{escape(owner.name)}</attribute>'
+    return f'    <{tag} {fields} occluded="0" z_order="{depth}">{name}</{tag}>\n'
 
 
 def _points(instance: Instance, shape: tuple[int, int]) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from phitrack.errors import InputError
 from phitrack.io.exchange.patch import paint, split
 from phitrack.io.exchange.records import Annotations, Mark, Page
 from phitrack.io.mask_folders import MaskFiles
@@ -22,6 +23,13 @@ def write(annotations: Annotations, pages: Iterable[Page], folder: Path) -> None
 def sequences(folder: Path) -> list[Path]:
     """The folders of masks in a DAVIS layout; any other folder stands for itself."""
     return sorted({path.parent for path in folder.glob("Annotations/*/**/*.png")}) or [folder]
+
+
+def only_sequence(folder: Path) -> Path:
+    first, *others = sequences(folder)
+    if others:
+        raise InputError(f"{folder}: it holds {1 + len(others)} sequences; name one, such as {first}")
+    return first
 
 
 def read(files: dict[int, Path]) -> Iterator[Mark]:

@@ -14,9 +14,9 @@ from phitrack.io.exchange import davis, documents, rle
 from phitrack.io.exchange.manifest import Manifest
 from phitrack.io.exchange.patch import EMPTY, Patch
 from phitrack.io.exchange.records import Mark
-from phitrack.io.folders import list_images, masks_folder
 from phitrack.io.keyframes import keyed_frames
-from phitrack.io.mask_folders import mask_files
+from phitrack.io.mask_folders import list_masks, mask_files
+from phitrack.io.run import lost_in
 from phitrack.limits import MAX_OBJECTS, MAX_TRAINING_MASKS
 
 
@@ -74,13 +74,14 @@ def read_marks(path: str | Path, shape: tuple[int, int], length: int, names: Seq
         whole = manifest and (path.is_dir() or (manifest.format != "labelme" and path.name in manifest.files))
         complete: Sequence[int] = range(*manifest.frames) if manifest and whole else ()
     else:
-        first, *others = davis.sequences(path)
-        if others:
-            raise InputError(f"{path}: it holds {1 + len(others)} sequences; name one, such as {first}")
-        masks = mask_files(first, names)
+        masks = mask_files(davis.only_sequence(path), names)
         marks, complete = davis.read(masks), list(masks)
     if complete and max(complete) >= length:
         raise InputError(f"{path}: it goes on to frame {max(complete)}, but the clip ends at frame {length - 1}")
+    # Where an object was lost, nothing says that it is absent.
+    unknown = set(manifest.unknown) if manifest else {frame for _, frame in lost_in(path)}
+    marks = (mark for mark in marks if mark.patch or mark.frame not in unknown)
+    complete = [frame for frame in complete if frame not in unknown]
     return Imported((_named(_fitting(path, mark, shape, length), manifest) for mark in marks), complete)
 
 
@@ -91,8 +92,7 @@ def training_masks(path: str | Path, category: str | None = None) -> Iterator[np
     if files := documents.find(path):
         marks = documents.read(files)
     else:
-        folders = davis.sequences(masks_folder(path))
-        marks = (mark for folder in folders for mark in davis.read(dict(enumerate(list_images(folder)))))
+        marks = (mark for folder in davis.sequences(path) for mark in davis.read(dict(enumerate(list_masks(folder)))))
     for mark in (_named(mark, manifest) for mark in marks if mark.patch):
         seen.add(mark.category)
         if category is None or category.casefold() in (

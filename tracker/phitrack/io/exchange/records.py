@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -60,6 +61,14 @@ class Annotations:
     """The objects that show in a frame, from back to front."""
     source: Source | None
     """The pictures, if they are at hand."""
+    missing: Callable[[int], Mapping[int, str]] = lambda frame: {}
+    """The status of the objects without a valid outline in a frame: absent, lost, stale or untracked."""
+    inputs: Sequence[Path] = ()
+    """The files and folders that all this is read from."""
+
+    def is_known(self, frame: int) -> bool:
+        """Whether the frame's outlines show all that can be seen in it, so that the rest is truly background."""
+        return set(self.missing(frame).values()) <= {"absent"}
 
     @property
     def categories(self) -> list[str]:

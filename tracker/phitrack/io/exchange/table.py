@@ -22,8 +22,13 @@ def recorded(annotations: Annotations, pages: Iterable[Page], folder: Path) -> I
         rows = csv.writer(file)
         rows.writerow(COLUMNS)
         for page in pages:
+            lines: dict[int, tuple] = {}
             for each in page.instances:
-                owner, status = annotations.objects[each.id], "keyframe" if each.keyframe else "tracked"
-                measures = round(each.confidence, 3), each.patch.area, *each.patch.box
-                rows.writerow((page.frame, each.id, as_text(owner.name), as_text(owner.category), status, *measures))
+                status = "keyframe" if each.keyframe else "tracked"
+                lines[each.id] = status, round(each.confidence, 3), each.patch.area, *each.patch.box
+            for id, status in annotations.missing(page.frame).items():
+                lines[id] = status, *lines.get(id, (None, None, 0, None, None, None, None))[1:]
+            for id, line in sorted(lines.items()):
+                owner = annotations.objects[id]
+                rows.writerow((page.frame, id, as_text(owner.name), as_text(owner.category), *line))
             yield page
