@@ -87,5 +87,12 @@ def save(path, pixels, **options):
     return path
 
 
+def save_job(folder, images, mask, suffix=".png"):
+    for frame, image in enumerate(images):
+        save(folder / f"frames/{frame:05}{suffix}", image)
+    save(folder / "first.png", mask)
+    return folder
+
+
 def contents(folder, pattern="**/*"):
     return {str(path.relative_to(folder)): path.read_bytes() for path in folder.glob(pattern) if path.is_file()}

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 import tifffile
 
-from files.media import discs, save
+from files.media import discs, save, save_job
 from phitrack import Tracker
 from phitrack.annotation import ChangedSource, Project, export_saved
 from phitrack.batch import run_batch
@@ -29,10 +29,7 @@ BOXES = "30,2,36,28", "30,33,36,28"
 @pytest.fixture(autouse=True)
 def here(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    for frame, image in enumerate(IMAGES):
-        save(tmp_path / f"frames/{frame:05}.bmp", image)
-    save(tmp_path / "first.png", TRUTH[0])
-    return tmp_path
+    return save_job(tmp_path, IMAGES, TRUTH[0], ".bmp")  # Of one size, whatever they show.
 
 
 SOFT = {
@@ -64,7 +61,9 @@ def test_each_box_is_an_object_in_the_command_and_in_a_batch(cli, here):
         assert [frames["truth"][0] > 0.85 for frames in scores.values()] == [True, True]
 
 
-def test_a_box_with_decimal_commas_is_not_two_boxes():
+def test_a_cell_holds_several_boxes_but_one_with_decimal_commas_is_not_two():
+    for text in ("1,2,3,4;5,6,7,8", "1, 2, 3, 4 5, 6, 7, 8", "(1,2,3,4) (5,6,7,8)", "1 2 3 4\n5 6 7 8"):
+        assert number_groups(text, "box", "X,Y,W,H") == ((1, 2, 3, 4), (5, 6, 7, 8))
     with pytest.raises(InputError, match="expected the numbers"):
         number_groups("30,5;2,5;36,0;28,0", "box", "X,Y,W,H")
 
@@ -125,8 +124,10 @@ def test_frames_of_another_file_type_keep_their_place(here):
 def test_frames_of_another_pixel_type_are_refused(here):
     tracker = Tracker()
     tracker.start(IMAGES[0], MASK)
-    with pytest.raises(InputError, match="floating point, but the first was uint8"):
+    with pytest.raises(InputError, match="RGB float, but the first was RGB uint8"):
         tracker.step(IMAGES[1] / 255)
+    with pytest.raises(InputError, match="grey uint8, but the first was RGB uint8"):
+        tracker.step(IMAGES[1][..., 0])
     grey = IMAGES[0][..., 0].astype(np.uint16)
     (here / "mixed").mkdir()
     for frame, image in enumerate(mixed := (grey, grey.astype(np.int16), grey)):
@@ -193,3 +194,8 @@ def test_truth_named_after_frames_that_count_from_one_is_paired_with_those_frame
         save(here / f"truth/{frame + 1:03}.png", TRUTH[10 * frame])
     scores = evaluate(track("take", "run", init="truth").folder, "truth")
     assert {frame: each[0] for frame, each in scores[1].items()} == {0: 1, 1: 1, 2: 1}
+
+
+def test_a_project_that_is_open_is_refused_as_a_start_without_waiting():
+    with Project.create("a.phitrack", "frames"), pytest.raises(InputError, match="open in another"):
+        track("frames", "run", init="a.phitrack")

@@ -9,7 +9,7 @@ import sys
 
 import pytest
 
-from files.media import contents, discs, save
+from files.media import contents, discs, save, save_job
 from phitrack.annotation import Project, export_saved
 from phitrack.batch import run_batch, running
 from phitrack.errors import InputError
@@ -25,10 +25,7 @@ IMAGES, TRUTH = discs(4)
 @pytest.fixture(autouse=True)
 def here(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    for frame, image in enumerate(IMAGES):
-        save(tmp_path / f"frames/{frame:05}.png", image)
-    save(tmp_path / "first.png", TRUTH[0])
-    return tmp_path
+    return save_job(tmp_path, IMAGES, TRUTH[0])
 
 
 def run(out="run", **options):

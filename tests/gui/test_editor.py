@@ -9,7 +9,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QDialog, QLabel, QLineEdit, QMessageBox
 
 from files.media import discs, save
-from phitrack import scenes
+from phitrack import pipeline, scenes
 from phitrack.annotation import Status
 from phitrack.io import read_labels, write_labels
 from phitrack.io.video import VideoSource
@@ -298,3 +298,11 @@ def test_the_export_dialog_says_how_many_lost_frames_it_left_out(use, tmp_path):
     user.press("Ctrl+E")
     QTest.keyClick(user.window.findChild(ExportDialog).path, Qt.Key.Key_Return)
     user.until(lambda: "left out 2 of 6 frames" in user.window.statusBar().currentMessage())
+
+
+def test_a_run_opens_a_second_time_with_its_edits(clip, tmp_path):
+    pipeline.track(clip, tmp_path / "run", init=save(tmp_path / "first.png", SCENE.visible()[0]), end=1)
+    with open_project(tmp_path / "run") as project:
+        project.update_object(1, name="runner")
+    with open_project(tmp_path / "run") as project:
+        assert project.objects[1].name == "runner"

@@ -26,8 +26,8 @@ def eight_bit(frame: np.ndarray, memory: dict[str, np.ndarray] | None = None) ->
 
 
 def type_of(image: np.ndarray) -> str:
-    """Images of one type have their values on one scale."""
-    return "floating point" if image.dtype.kind == "f" else image.dtype.name
+    """Images of one type have the same channels, with their values on one scale."""
+    return f"{'grey' if image.ndim == 2 else 'RGB'} {'float' if image.dtype.kind == 'f' else image.dtype.name}"
 
 
 def binary(mask: np.ndarray) -> np.ndarray:

@@ -14,12 +14,12 @@ from phitrack.io.database import is_project
 from phitrack.io.exchange import davis as davis_layout
 from phitrack.io.exchange.manifest import Manifest
 from phitrack.io.folders import frame_numbers
-from phitrack.io.opening import source_files
-from phitrack.io.run import run_of
 from phitrack.io.ids import VOID
 from phitrack.io.keyframes import labels_in
 from phitrack.io.mask_folders import list_masks
 from phitrack.io.masks import Legend, read_labels
+from phitrack.io.opening import source_files
+from phitrack.io.run import run_of
 from phitrack.metrics import Scores, score
 
 log = logging.getLogger("phitrack")

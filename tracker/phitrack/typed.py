@@ -2,33 +2,28 @@
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 
 from phitrack.errors import InputError
 
 
 def numbers(text: str, option: str, form: str) -> tuple[float, ...]:
     """The numbers of an option such as `--box X,Y,W,H`."""
-    first, *others = number_groups(text, option, form)
-    if others:
+    try:
+        values = tuple(float(part) for part in re.split(r"\s*[,;]\s*|\s+", text.strip("()[] ")))
+    except ValueError:
+        values = ()
+    if len(values) != len(form.split(",")) or not all(abs(value) < 1e9 for value in values):
         raise InputError(f"{option} {text}: expected the numbers {form}")
-    return first
+    return values
 
 
 def number_groups(text: str, option: str, form: str) -> tuple[tuple[float, ...], ...]:
-    """One or more such groups of numbers, as in a cell that holds several boxes."""
-    try:
-        values = tuple(float(part) for part in re.split(r"\s*[,;]\s*|\s+", re.sub(r"[][()]", " ", text).strip()))
-    except ValueError:
-        values = ()
-    size = len(form.split(","))
-    groups = tuple(values[start : start + size] for start in range(0, len(values), size))
-    # One box with decimal commas has eight numbers too, so several must be set apart from each other.
-    apart = len(groups) == 1 or len(
-        re.findall(rf"(?:[^\s,;]+\s*,\s*){{{size - 1}}}[^\s,;]+(?![^\s;]*,\d)", text)
-    ) == len(groups)
-    if not values or len(values) % size or not apart or not all(abs(value) < 1e9 for value in values):
-        raise InputError(f"{option} {text}: expected the numbers {form}")
-    return groups
+    """Those of a cell that may hold several boxes, apart by semicolons, lines or spaces."""
+    for separator in (r"$", r"[;\n]", r"(?<=[\d)\]])\s+(?=[-\d(\[])"):
+        with suppress(InputError):
+            return tuple(numbers(part.strip(), option, form) for part in re.split(separator, text) if part.strip())
+    raise InputError(f"{option} {text}: expected the numbers {form}, with a semicolon before each further object's")
 
 
 def check_overrides(overrides: Iterable[str]) -> None:

@@ -90,10 +90,11 @@ def _identity(job: Job) -> dict[str, Any]:
 
 
 def _is_same(stored: dict[str, Any], identity: dict[str, Any], job: Job) -> bool:
-    return stored.keys() == identity.keys() and all(
-        value == comparable(value, identity[name], job.path(name), name in _ANNOTATIONS)
-        for name, value in stored.items()
-    )
+    files = {
+        name: comparable(stored.get(name), identity[name], job.path(name), name in _ANNOTATIONS)
+        for name in identity.keys() & {*FILE_OPTIONS, "config"}
+    }
+    return stored == identity | files
 
 
 def _read_record(folder: Path) -> dict[str, Any]:

@@ -1,13 +1,12 @@
 """Images whose values are objects' ids, and the label that each id becomes."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from typing import TypeVar
 
 import numpy as np
 
+from phitrack.io.keyframes import labels_in
 from phitrack.limits import MAX_OBJECTS
 
-T = TypeVar("T")
 VOID = 255
 SMALL_ID = 64  # Greys below this look black, so they are ids and not paint.
 
@@ -21,14 +20,13 @@ def is_patchwork(image: np.ndarray) -> bool:
     """Whether most values fill one compact patch each. Those on the way across a soft edge lie scattered along it."""
     from scipy.ndimage import find_objects
 
-    values, numbers, areas = np.unique(image, return_inverse=True, return_counts=True)
-    boxes = find_objects(numbers.reshape(image.shape) + 1)
-    sides = np.array([[axis.stop - axis.start for axis in box] for box in boxes])
-    compact = (sides.min(axis=1) > 1) & (areas >= 4) & (areas >= 0.3 * sides.prod(axis=1))
-    return bool(compact[values > 0].mean() >= 0.7)
+    numbers = np.searchsorted(labels_in(image), image, side="right")
+    sides = np.array([[axis.stop - axis.start for axis in box] for box in find_objects(numbers)])
+    areas = np.bincount(numbers.ravel())[1:]
+    return bool(np.mean((sides.min(axis=1) > 1) & (areas >= 4) & (areas >= 0.3 * sides.prod(axis=1))) >= 0.7)
 
 
-def assign_labels(ids: Sequence[T]) -> list[int]:
+def assign_labels(ids: Sequence[object]) -> list[int]:
     """Ids that can be labels stay, and the others take the lowest that are free, in order."""
     if len(ids) > MAX_OBJECTS:
         raise ValueError(f"it has {len(ids)} objects, and the limit is {MAX_OBJECTS}")

@@ -125,9 +125,9 @@ def _read(path: Path) -> _Stored:
 
 
 def _ids_or_white(stored: _Stored) -> Collection[int]:
-    return (
-        stored.ids if stored.ids is not None else [VOID] * bool(stored.pixels.ndim == 2 and stored.pixels.max() == VOID)
-    )
+    if stored.ids is None:
+        return [VOID] if stored.pixels.ndim == 2 and stored.pixels.max() == VOID else []
+    return stored.ids
 
 
 def _of_greys(pixels: np.ndarray) -> _Stored:
@@ -170,6 +170,8 @@ def _painted_labels(
             legend.background = legend.background or background
             label = legend.label(WHITE, not lossy)
             label = legend.labels_of(path, [VOID]).get(VOID, label) if label == 1 else label
+            if not label:
+                logging.getLogger("phitrack").warning(f"{path}: no object: its white is the void of the other masks")
             return region if label == 1 else region * np.uint8(label)
         if not (brightest := pixels.max()):
             legend.background = legend.background or BLACK

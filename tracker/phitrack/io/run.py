@@ -11,7 +11,7 @@ from typing import Any
 from phitrack.errors import InputError
 from phitrack.io.destination import draft_of
 from phitrack.io.fingerprint import SAMPLED, is_unchanged
-from phitrack.io.folders import MASKS, PLOT, RECORD, is_run
+from phitrack.io.folders import MASKS, PLOT, RECORD
 from phitrack.io.mask_folders import MaskFiles
 from phitrack.io.opening import open_source
 from phitrack.io.rows import Row, read_rows
@@ -138,7 +138,10 @@ class Run:
 def run_of(masks: Path) -> Run | None:
     """The run whose folder, or whose folder of masks, this is."""
     folder = masks.absolute().parent if masks.name == MASKS else masks
-    return Run(folder) if is_run(folder) else None
+    try:
+        return Run(folder)
+    except InputError:  # The masks can be read all the same.
+        return None
 
 
 def lost_in(masks: Path) -> set[tuple[int, int]]:

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from phitrack.depth import binary
 from phitrack.errors import InputError
 from phitrack.geometry import Box, Outline
 
@@ -18,7 +17,7 @@ def region_of(start: Start, shape: tuple[int, ...]) -> Outline | Box:
         return start
     array = np.asarray(start)
     if array.shape == shape[:2]:
-        return Outline.from_mask(binary(array))
+        return Outline.from_mask(array)
     if array.shape == (4,):
         x, y, width, height = array.astype(float).tolist()
         return x, y, width, height

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from phitrack.depth import binary
 from phitrack.geometry import Outline
 from phitrack.tracking.inputs import Start
 
@@ -72,4 +73,6 @@ class Schedule:
 def is_absent(seed: Seed) -> bool:
     if isinstance(seed, Outline):
         return seed.is_empty
+    if isinstance(seed, np.ndarray) and seed.ndim == 2 and seed.shape[1] > 2:  # A mask, and not a polygon's points.
+        return not binary(seed).any()
     return seed is None or not np.any(seed)

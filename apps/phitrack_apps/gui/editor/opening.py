@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QFileDialog, QMenu, QWidget
 
 from phitrack.annotation import SUFFIX, ChangedSource, MissingSource, Project
 from phitrack.errors import InputError
+from phitrack.io.folders import is_run
 from phitrack_apps.gui.widgets.controls import add_action
 from phitrack_apps.gui.widgets.messages import busy, confirm
 
@@ -37,7 +38,9 @@ def open_project(
         with busy():
             if source.suffix.lower() == SUFFIX:
                 return Project.open(file := source)
-            return Project.open(file, source) if file.exists() else create(file, source)
+            if not file.exists():
+                return create(file, source)
+            return Project.open(file, None if is_run(source) else source)
     except ChangedSource as error:
         question = f"{error}.\n\nUse these frames all the same? The keyframes are kept, and the rest is tracked again."
         if confirm(parent, question, "Use these frames"):
