@@ -154,6 +154,9 @@ def test_a_flipped_label_volume_is_laid_by_its_affine():
     nibabel.save(nibabel.Nifti1Image(loop, np.eye(4)), "loop.nii")
     nibabel.save(nibabel.Nifti1Image(labels, np.eye(4)).slicer[:, ::-1], "labels.nii")
     assert np.array_equal(track("loop.nii", "run", init="labels.nii").masks[0], TRUTH[0])
+    with Project.create("a.phitrack", "loop.nii", fps=25) as project:
+        assert project.import_keyframes("labels.nii") == 2
+        assert np.array_equal(project.labels(0), TRUTH[0])
 
 
 def test_one_large_track_id_renumbers_no_other_object(here):

@@ -25,6 +25,7 @@ from phitrack.io.exchange.documents import is_annotation_file
 from phitrack.io.exchange.exporting import Progress, format_name, replaceable
 from phitrack.io.exchange.patch import EMPTY, split
 from phitrack.io.folders import RECORD, is_run
+from phitrack.io.medical.reading import is_nifti
 from phitrack.io.opening import source_files
 from phitrack.io.regions import Region
 from phitrack.io.run import Run
@@ -147,9 +148,11 @@ class Project(Propagation):
             self.set_keyframe(id, frame, mask if inside is None or outside is None else mask | (inside > outside))
 
     def import_keyframes(self, path: str | Path, id: int | None = None, frame: int | None = None) -> int:
-        """Add DAVIS, COCO, CVAT or LabelMe annotations, or one mask for `frame`, and return how many outlines."""
+        """Add DAVIS, COCO, CVAT, LabelMe or NIfTI labels, or one mask for `frame`, and return how many outlines."""
         path = Path(path)
         with self.edit("Import"):
+            if is_nifti(path):
+                return transfer.import_volume(self, path, self.source, id, frame or 0)
             if path.is_file() and not is_annotation_file(path):
                 return transfer.import_mask(self, path, id, frame or 0)
             return transfer.import_tracks(self, path, self.source.names)

@@ -5,10 +5,11 @@ from pathlib import Path
 
 from phitrack.annotation.document import Document, one_line
 from phitrack.errors import InputError
-from phitrack.io import read_labels
+from phitrack.io import Source, read_labels
 from phitrack.io.exchange import read_tracks
 from phitrack.io.exchange.patch import split
 from phitrack.io.exchange.records import Mark
+from phitrack.io.label_volumes import read_volume_keyframes
 from phitrack.limits import MAX_OBJECTS
 
 
@@ -17,9 +18,27 @@ def import_mask(document: Document, path: Path, id: int | None, frame: int) -> i
     if not (patches := split(read_labels(path, document.shape))):
         raise InputError(f"{path}: there is no object in this mask")
     for label, patch in patches.items():
-        owner = id if id is not None and len(patches) == 1 else label
-        document.set_keyframe(owner if owner in document.objects else document.add_object(id=owner), frame, patch)
+        document.set_keyframe(_owner(document, label, id if len(patches) == 1 else None), frame, patch)
     return len(patches)
+
+
+def import_volume(document: Document, path: Path, source: Source, id: int | None, frame: int) -> int:
+    """A NIfTI label volume, whose labels are taken as those of one image are."""
+    keyframes, _ = read_volume_keyframes(path, source, frame)
+    if not keyframes:
+        raise InputError(f"{path}: there is no object in this volume")
+    count = 0
+    for label, masks in keyframes.items():
+        owner = _owner(document, label, id if len(keyframes) == 1 else None)
+        for at, mask in masks.items():
+            document.set_keyframe(owner, at, mask)
+            count += bool(mask.any())
+    return count
+
+
+def _owner(document: Document, label: int, chosen: int | None) -> int:
+    id = label if chosen is None else chosen
+    return id if id in document.objects else document.add_object(id=id)
 
 
 def import_tracks(document: Document, path: Path, names: Sequence[str]) -> int:

@@ -18,8 +18,11 @@ APPLICATION_ID = int.from_bytes(b"PhiT")
 
 def _mark_sampled_digests(database: "Database") -> "Database":
     """Version 2 knows its source by all of its bytes and frames."""
-    record = json.loads(database.value("SELECT record FROM source"))
-    record |= {name: SAMPLED + record[name] for name in ("bytes_digest", "frames_digest")}
+    try:
+        record = json.loads(database.value("SELECT record FROM source"))
+        record |= {name: SAMPLED + record[name] for name in ("bytes_digest", "frames_digest")}
+    except (ValueError, KeyError, TypeError) as error:
+        raise InputError(f"{database.path}: the project is damaged") from error
     database.run("UPDATE source SET record = ?", json.dumps(record))
     return database
 
