@@ -1,9 +1,9 @@
-"""`segment` beside OpenCV's GrabCut on photographs.
+"""`segment` beside OpenCV's GrabCut on photographs, and how good and how quick its clicks are.
 
     python benchmarks/stills.py [--data DIR] [--config accurate]
 
 DIR holds stills/FAMILY/{train,images,masks}/ and davis/CLIP/. Without it, generated scenes stand in.
-Times are of CPU, on one core.
+Times are of CPU, on one core, except those of clicks, which are by the clock, on all cores.
 """
 
 import argparse
@@ -12,6 +12,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+import cv2
 import numpy as np
 
 from experiments.subjects import DAMAGE, Family, davis_first_frames, generated, photographed
@@ -19,6 +20,7 @@ from peers import scripts
 from phitrack import ShapeModel, scenes, segment
 from phitrack.metrics import jaccard, misclassification
 from phitrack.pipeline.overlap import limit_thread_pools
+from phitrack.segmentation import Prompt, Segmenter
 from tables import print_table
 
 
@@ -64,12 +66,36 @@ def first_frames(data: Path, config: str) -> None:
     print_table((f"First frames of {len(clips)} DAVIS clips", "J", "ms"), rows)
 
 
+def next_click(prompt: Prompt, mask: np.ndarray, truth: np.ndarray) -> Prompt:
+    """A click where the error is deepest."""
+    errors = (np.pad(error, 1).view(np.uint8) for error in (truth & ~mask, mask & ~truth))
+    depths = np.array([cv2.distanceTransform(error, cv2.DIST_L2, 3)[1:-1, 1:-1] for error in errors])
+    extra, y, x = map(int, np.unravel_index(depths.argmax(), depths.shape))
+    return prompt.clicked(x, y, inside=not extra)
+
+
+def clicks(stills: list[scenes.Still], config: str, count: int = 5) -> None:
+    runs = []
+    for still in stills:
+        segmenter, prompt, mask = Segmenter(still.image, config=config), Prompt(), np.zeros_like(still.mask)
+        for _ in range(count):
+            prompt, start = next_click(prompt, mask, still.mask), time.perf_counter()
+            mask = segmenter.segment(prompt).mask
+            runs.append((1000 * (time.perf_counter() - start), jaccard(mask, still.mask)))
+    times, overlaps = np.reshape(runs, (-1, count, 2)).T
+    rows = [(k + 1, overlaps[k].mean(), *map(round, np.percentile(times[k], (50, 90)))) for k in range(count)]
+    print_table((f"Click, on {len(stills)} images", "J", "ms, median", "90th percentile"), rows)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--data", type=Path)
     parser.add_argument("--config", default="default")
     options = parser.parse_args()
+    stills = [still for still, _ in davis_first_frames(options.data)] if options.data else generated("body").stills
+    segment(stills[0].image, stills[0].box, config=options.config, points=[np.argwhere(stills[0].mask)[0, ::-1]])
     limit_thread_pools()
+    clicks(stills, options.config)
     warm = generated("face", 1)
     ours(warm.stills[0], model=ShapeModel.from_masks(warm.training), config=options.config)
     against_grabcut(

@@ -50,8 +50,38 @@ def test_segment_writes_a_mask_and_a_record_that_redraws_it(cli, folder, tmp_pat
     assert (tmp_path / "evolution.png").exists()
 
     assert "--force" in cli(*command, fails=True).stderr
-    cli(*command, "--force")
+    cli(*command, "--force", "--config", "fast")
     assert not (tmp_path / "evolution.png").exists()
+    (tmp_path / "evolution.png").write_text("the user's own")
+    cli(*command, "--force", "--config", "fast")
+    assert (tmp_path / "evolution.png").read_text() == "the user's own"
+
+
+def test_segment_takes_clicks_in_the_order_given_and_says_when_it_has_no_network(cli, folder, tmp_path):
+    clicks = ("--point", "120,60", "--outside=120,120", "--point", "110,70")
+    done = cli("segment", folder / "face.png", *clicks, "--set", f"network.weights={folder}", "--out", tmp_path)
+    assert "without the network" in done.stderr and len(done.stderr.splitlines()) == 1
+    mask, record = np.asarray(Image.open(tmp_path / "mask.png")), json.loads((tmp_path / "segment.json").read_text())
+    assert [tuple(click.values()) for click in record["clicks"]] == [
+        (120, 60, True),
+        (120, 120, False),
+        (110, 70, True),
+    ]
+    assert mask[60, 120] and mask[70, 110] and not mask[120, 120]
+    assert record["used_network"] is False
+
+
+@pytest.mark.parametrize(
+    ("prompts", "cause"),
+    [
+        (("--box", "9,9,50,50", "--box", "5,5,20,20"), "--box may be given only once"),
+        (("--outside", "9,9"), "a point inside"),
+        (("--point", "9,9", "--outside", "9,180"), "face.png: the point 9,180"),
+    ],
+)
+def test_segment_refuses_prompts_that_it_cannot_use(cli, folder, tmp_path, prompts, cause):
+    (line,) = cli("segment", folder / "face.png", *prompts, "--out", tmp_path / "out", fails=True).stderr.splitlines()
+    assert cause in line and not (tmp_path / "out").exists()
 
 
 def test_segment_refuses_a_box_off_the_image_and_writes_nothing(cli, folder, tmp_path):

@@ -24,7 +24,7 @@ def start_session(graph: bytes | Path, threads: int | None = None) -> "Inference
 
     options = onnxruntime.SessionOptions()
     # Left to itself, the runtime counts the machine's cores, not those that this process may use, and spins on them.
-    options.intra_op_num_threads = threads or min(cv2.getNumberOfCPUs(), cv2.getNumThreads(), MAX_THREADS)
+    options.intra_op_num_threads = threads or min(cv2.getNumberOfCPUs(), MAX_THREADS)
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     options.log_severity_level = 3  # Errors only.
     providers = [*gpu_providers(), "CPUExecutionProvider"]

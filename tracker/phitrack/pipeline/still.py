@@ -11,10 +11,10 @@ from PIL import Image
 from phitrack.errors import InputError
 from phitrack.geometry import Outline, Window
 from phitrack.io import read_image
-from phitrack.io.destination import check_destination, prepare_destination, replacing, write_json
+from phitrack.io.destination import Destination, replacing, write_json, writing
 from phitrack.io.masks import write_labels
 from phitrack.io.overlay import PROJECTION, canvas_of, colour_of, draw_contours, draw_overlay
-from phitrack.segmentation import Segmentation, Stage, segment
+from phitrack.segmentation import Prompt, Segmentation, Stage, segment
 from phitrack.settings import Config, Settings, load_settings
 from phitrack.shape import ShapeModel
 
@@ -28,7 +28,7 @@ _PANEL_PIXELS = 240**2
 def segment_file(
     image: Path,
     out: Path,
-    box: Sequence[float],
+    box: Sequence[float] | Prompt,
     *,
     model: Path | None = None,
     config: Config = "default",
@@ -38,22 +38,34 @@ def segment_file(
 ) -> Segmentation:
     """All that `phitrack segment` does. mask.png is written last, so results that have it are complete."""
     settings = load_settings(config, overrides or ())
-    destination = (out, FILES, force, (image, model), RECORD)
-    check_destination(*destination)
-    pixels = read_image(image)
-    result = segment(pixels, box, ShapeModel.load(model) if model else None, settings, evolution=evolution)
+    names = [name for name in FILES if evolution or name != "evolution.png"]
+    destination = Destination(out, "segment", force, (image, model), _of_first_release)
+    destination.check(names)
+    pixels, prompt = read_image(image), Prompt.of(box)
+    try:
+        prompt.within(pixels.shape)
+    except InputError as error:
+        raise InputError(f"{image}: {error}") from None
+    result = segment(pixels, prompt, ShapeModel.load(model) if model else None, settings, evolution=evolution)
     if not result.mask.any():
         raise InputError(f"{image}: nothing in the box stands out from its surroundings")
-    prepare_destination(*destination)
-    _write(out, pixels, box, result, settings)
+    destination.prepare(names)
+    with writing(out):
+        _write(out, pixels, prompt, result, settings)
     return result
 
 
-def _write(out: Path, image: np.ndarray, box: Sequence[float], result: Segmentation, settings: Settings) -> None:
+def _of_first_release(out: Path) -> tuple[str, ...]:
+    return FILES if (out / RECORD).is_file() else ()
+
+
+def _write(out: Path, image: np.ndarray, prompt: Prompt, result: Segmentation, settings: Settings) -> None:
     record = {
         "format_version": FORMAT_VERSION,
         "phitrack": version("phitrack"),
-        "box": list(box),
+        "box": prompt.box,
+        "clicks": [click._asdict() for click in prompt.clicks],
+        "used_network": result.used_network,
         "area_px": round(result.outline.area, 1),
         "pose": asdict(result.pose),
         "coefficients": result.coefficients.round(4).tolist(),

@@ -1,5 +1,7 @@
-"""The object in a loose box: a search over the whole box, and then the solver."""
+"""From a box or clicks to an outline: a first estimate by the network or by colour, and then the solver."""
 
-from phitrack.segmentation.still import Segmentation, Stage, segment
+from phitrack.segmentation.prompt import Click, Prompt
+from phitrack.segmentation.result import Segmentation, Stage
+from phitrack.segmentation.still import Segmenter, segment
 
-__all__ = ["Segmentation", "Stage", "segment"]
+__all__ = ["Click", "Prompt", "Segmentation", "Segmenter", "Stage", "segment"]

@@ -5,19 +5,22 @@ those, from its neighbours, and from what is expected of the object's shape. All
 """
 
 from collections.abc import Iterator
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from phitrack.geometry import Pose
+from phitrack.geometry import Box, Pose
 from phitrack.segmentation.palette import Palette
 from phitrack.segmentation.patch import Patch, blur
 from phitrack.segmentation.poses import PoseSearch
+from phitrack.settings import Settings
 from phitrack.shape import ShapeModel
 
 _FILL = 0.4  # the share of its box that an object usually fills
 _SPECK = 0.1  # of the largest part's area
+_STEP_WITH_MODEL = 1.5  # The shapes supply the detail that a coarser search misses, and it is quicker.
 
 
 class Estimate(NamedTuple):
@@ -28,9 +31,25 @@ class Estimate(NamedTuple):
     pose: Pose | None = None
 
 
-def without_model(patch: Patch, rounds: int = 5) -> Iterator[Estimate]:
+class BoxSearch:
+    """The search in any box of one image."""
+
+    def __init__(
+        self, image: np.ndarray, model: ShapeModel | None, settings: Settings, following: np.ndarray | None
+    ) -> None:
+        self.model = model if settings.prior.enabled else None
+        step = _STEP_WITH_MODEL if model else 1
+        self.patch = lru_cache(1)(partial(Patch, image, settings=settings, following=following, step=step))
+
+    def estimates(self, box: Box, hint: np.ndarray | float = 0.0) -> list[Estimate]:
+        """`hint` is the log-odds that clicks or the network give, on the box's patch."""
+        patch = self.patch(box)
+        return list(with_model(patch, self.model, hint) if self.model else without_model(patch, hint))
+
+
+def without_model(patch: Patch, hint: np.ndarray | float, rounds: int = 5) -> Iterator[Estimate]:
     """Ever better estimates."""
-    palette, expected = Palette(patch), _expected_of_any_object(patch)
+    palette, expected = Palette(patch), _expected_of_any_object(patch) + hint
     inside = _chance(expected) * patch.boxed
     for _ in range(rounds):
         odds = _with_neighbours(patch, expected + 2.7 * palette.log_odds(inside), inside, own=0.35)
@@ -39,7 +58,7 @@ def without_model(patch: Patch, rounds: int = 5) -> Iterator[Estimate]:
         yield Estimate(_without_specks(odds), np.zeros_like(odds))
 
 
-def with_model(patch: Patch, model: ShapeModel, rounds: int = 3) -> Iterator[Estimate]:
+def with_model(patch: Patch, model: ShapeModel, hint: np.ndarray | float, rounds: int = 3) -> Iterator[Estimate]:
     """Ever better estimates, each with the pose of the model that fits it best."""
     palette, search = Palette(patch), PoseSearch(model, patch)
     shape, pose = search.vote(np.zeros_like(patch.reachable))
@@ -48,7 +67,9 @@ def with_model(patch: Patch, model: ShapeModel, rounds: int = 3) -> Iterator[Est
         colour = 3 * np.tanh(palette.log_odds((inside + shape) / 2) / 3)
         covered = _covered(patch, palette, shape)
         # What joins the background never speaks for the object, and what covers it does not speak at all.
-        evidence = (colour - patch.reachable * colour.clip(0)) * (1 - covered)
+        # A hint against a pixel may only mean that it is hidden, so it counts where the shapes agree.
+        hinted = np.maximum(hint, (1 - shape) * hint)
+        evidence = (colour - patch.reachable * colour.clip(0) + hinted) * (1 - covered)
         shape, pose = search.vote(evidence)
         expected = np.log((shape + 0.02) / (1.002 - shape))  # highlights and markings must not punch holes
         alone = 1.5 * evidence + (0.5 + covered) * expected - 0.3 * (1 - covered)

@@ -39,7 +39,7 @@ class TextureSettings(Section):
 
 
 class SegmentSettings(Section):
-    """Finding the object in a box, in a still image or at the start of a track."""
+    """Finding the object from a box or clicks, in a still image or at the start of a track."""
 
     start: Literal["search", "box"] = "search"
     """Start from what a search of the box finds or, as in the papers, from the box itself or the mean shape in it."""
@@ -47,6 +47,8 @@ class SegmentSettings(Section):
     """The weight of the search's estimate, as a further data term."""
     size: int = Field(default=220, ge=24, le=2048)
     """The contour is solved on about size × size pixels."""
+    network_size: int = Field(default=512, ge=128, le=1024, multiple_of=64)
+    """The network sees a still image, or the part of it round the object, as this many pixels a side."""
     chroma: float = Field(default=2.0, ge=0, le=100)
     """How much more hue counts than lightness in the search. Shading changes lightness far more."""
     attached: bool = False
