@@ -73,9 +73,8 @@ def run_annotations(run: Run, source: Source | None) -> Annotations:
     def status(frame: int, id: int) -> str:
         if known:
             return known.get((frame, id), Verdict("untracked")).status
-        return (
-            "lost" if str(id) in run.record.get("lost_frames", ()) else "absent"
-        )  # Without a table, any gap may be a loss.
+        # Without a table, any gap may be a loss.
+        return "lost" if str(id) in run.record.get("lost_frames", ()) else "absent"
 
     objects, frames = {id: plain_object(id) for id in run.labels}, range(run.start, run.stop)
     length = len(source) if source else run.stop
