@@ -1,12 +1,12 @@
 """The network's answer to a prompt, one click at a time."""
 
-import math
 from dataclasses import replace
 
 import numpy as np
 
 from phitrack.geometry import Box, enclosing_box
 from phitrack.networks import Label, Prediction, Sam2
+from phitrack.networks.sam2.network import SIZE_STEP
 from phitrack.segmentation.crop import Crop, Guess, surroundings
 from phitrack.segmentation.patch import blur
 from phitrack.segmentation.prompt import Click, Prompt, loosened
@@ -14,10 +14,10 @@ from phitrack.segmentation.search import BoxSearch
 from phitrack.segmentation.specks import without_specks
 from phitrack.settings import Settings
 
+OVERVIEW_SHARE = 0.75  # Of `segment.network_size`.
 BOX_MARGIN = 0.2
 CLICK_MARGIN = 0.75  # The first clicks often give only a part of the object.
 WIDER_MARGIN = 0.4
-ZOOM_GAIN = 1.4  # The magnification for which it is worth encoding a crop.
 INSETS = (0, 0.02, 0.04, 0.06, 0.08)  # Shares of a box's sides.
 MIN_SCORE = 0.8  # Of 2. Below it the network sees no object where the search does, as when only motion shows one.
 SCORE_TEMPERATURE = 0.05
@@ -31,7 +31,7 @@ class Guesser:
 
     def __init__(self, network: Sam2, image: np.ndarray, settings: Settings, search: BoxSearch) -> None:
         self._network, self._image, self._settings, self._search = network, image, settings, search
-        self._whole: Crop | None = None
+        self._overview: Crop | None = None
         self._steps: dict[Prompt, tuple[Guess, Box | None]] = {}
 
     def guess(self, prompt: Prompt) -> Guess:
@@ -75,12 +75,11 @@ class Guesser:
         return Guess(crop, mean + blur(found, 1)), boxes[scores.argmax()]
 
     def _from_click(self, prompt: Prompt) -> Guess:
-        height, width = self._image.shape[:2]
-        self._whole = self._whole or self._crop((0, 0, width, height))
-        guess = self._whole_object(self._whole, prompt)
-        closer = surroundings(enclosing_box(guess.boxes + prompt.pixels), CLICK_MARGIN, self._image.shape)
-        if math.prod(closer[2:]) * ZOOM_GAIN**2 > width * height:
-            return guess
+        """A coarse look at the whole image finds where the object is, and a closer one outlines it."""
+        shape = self._image.shape
+        self._overview = self._overview or self._crop((0, 0, shape[1], shape[0]), OVERVIEW_SHARE)
+        rough = self._whole_object(self._overview, prompt)
+        closer = surroundings(enclosing_box(rough.boxes + prompt.pixels), CLICK_MARGIN, shape)
         return self._whole_object(self._crop(closer), prompt)
 
     def _whole_object(self, crop: Crop, prompt: Prompt) -> Guess:
@@ -122,6 +121,6 @@ class Guesser:
         table = np.array(points)
         return self._network.decode(crop.embedding, points=crop.to_square(table[:, :2]), labels=table[:, 2], mask=mask)
 
-    def _crop(self, box: Box) -> Crop:
-        settings = self._settings
-        return Crop(self._network, self._image, box, settings.segment.network_size, settings.window.denoise)
+    def _crop(self, box: Box, share: float = 1.0) -> Crop:
+        size = SIZE_STEP * round(share * self._settings.segment.network_size / SIZE_STEP)
+        return Crop(self._network, self._image, box, size, self._settings.window.denoise)

@@ -48,7 +48,7 @@ class SegmentSettings(Section):
     size: int = Field(default=220, ge=24, le=2048)
     """The contour is solved on about size × size pixels."""
     network_size: int = Field(default=512, ge=128, le=1024, multiple_of=64)
-    """The network sees a still image, or the part of it round the object, as this many pixels a side."""
+    """The network sees the part of a still image round the object as this many pixels a side."""
     chroma: float = Field(default=2.0, ge=0, le=100)
     """How much more hue counts than lightness in the search. Shading changes lightness far more."""
     attached: bool = False
