@@ -49,6 +49,14 @@ class Heart:
     def epicardium(self, level: int, phase: int) -> np.ndarray:
         return self._at_rest(level, phase)[0] < self._radius(level) + self.wall_mm
 
+    def right_cavity(self, level: int, phase: int) -> np.ndarray:
+        return (self._right_depth(level, phase) > 0) & ~self.epicardium(level, phase)
+
+    def labels(self, level: int, phase: int) -> np.ndarray:
+        """1 is the left cavity, 2 its wall and 3 the right cavity."""
+        masks = [self.cavity(level, phase), self.epicardium(level, phase), self.right_cavity(level, phase)]
+        return np.select(masks, [1, 2, 3]).astype(np.uint8)
+
     def image(self, level: int, phase: int) -> np.ndarray:
         rest, angle, distance = self._at_rest(level, phase)
         radius, scale = self._radius(level), self._scale(phase)
@@ -60,7 +68,7 @@ class Heart:
 
         paint(y - 0.25 * x - self.radius_mm - self.wall_mm - 3, LIVER)
         paint(np.minimum(outer + 3 - rest, -y - 0.3 * x), FAT)
-        right = (1 - np.hypot((x + 0.8 * outer) / (0.8 + 0.2 * scale), (y + 4) / 1.1) / (0.95 * outer)) * outer
+        right = self._right_depth(level, phase)
         paint(right + 3, MUSCLE)
         paint(right, 0.92 * BLOOD)
         paint(outer - rest, MUSCLE)
@@ -116,6 +124,12 @@ class Heart:
         """The cavity is half an ellipsoid, cut a little above its equator."""
         height = 1.15 * (level + 0.5) * self.step_mm / self.length_mm - 0.15
         return self.radius_mm * float(np.sqrt(1 - height**2))
+
+    def _right_depth(self, level: int, phase: int) -> np.ndarray:
+        """How far inside the ellipse each pixel is, of which the right cavity is the part beside the left wall."""
+        (rest, angle, _), outer = self._at_rest(level, phase), self._radius(level) + self.wall_mm
+        x, y = (rest * np.cos(angle) + 0.8 * outer) / (0.8 + 0.2 * self._scale(phase)), rest * np.sin(angle) + 4
+        return (1 - np.hypot(x, y / 1.1) / (0.95 * outer)) * outer
 
     def _scale(self, phase: int) -> float:
         """The cavity's width against end-diastole's: ejection, rapid filling, a pause, and the atrium's kick."""

@@ -1,0 +1,1 @@
+"""Training the heart network. Only `fitting` needs PyTorch."""
