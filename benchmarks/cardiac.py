@@ -11,12 +11,12 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+from phitrack.cardiac.lv_model import lv_model
 
 from footage import data_parser
 from peers.scripts import chan_vese_step, optical_flow_step, round_the_cycle
 from phitrack import Tracker, segment
 from phitrack.cardiac import analyse, find_ventricle, measure, read_contours, read_study, track_slice
-from phitrack.cardiac.lv_model import lv_model
 from phitrack.cardiac.starts import Masks, read_epicardia
 from phitrack.geometry import Outline, Window
 from phitrack.io.medical import Study, open_loop, read_label_volume

@@ -28,7 +28,7 @@ def test_slices_are_tracked_and_measured_as_by_the_command(study, heart, tmp_pat
     for (level, _), mask in drawn.items():
         study.set_keyframe(1, 8 * level, mask)
     assert study.measures() is None
-    assert study.track() == 21
+    assert study.track() == 3 * 24 - 3
     expected, whole = analyse(study.study, drawn).measures, study.measures()
     assert whole.ef_percent == pytest.approx(expected.ef_percent, abs=0.3)
     assert whole.edv_ml == pytest.approx(expected.edv_ml, rel=0.01)
@@ -62,6 +62,6 @@ def test_an_export_does_not_pass_on_the_name_of_the_patients_folder(heart, tmp_p
 def test_one_click_is_one_step(study, heart):
     study.find_ventricle(8, heart.centre)
     assert study.objects[1].name == "cavity"
-    assert {frame // 8 for frame in study.keyframes(1)} == {0, 1, 2}
+    assert [each.name for each in study.objects.values()] == ["cavity", "epicardium", "right cavity"]
     study.undo()
     assert not study.objects

@@ -96,9 +96,8 @@ def test_earlier_results_are_kept_unless_forced_and_until_the_new_ones_are_ready
     for options, message in (
         ({"init": exported / "ed"}, "--force"),
         ({"init": tmp_path, "force": True}, "would be replaced"),
-        ({"point": (88, 8), "force": True}, "no bright cavity"),
+        ({"point": (96, 8), "force": True}, "outside"),
         ({"init": exported / "ed", "exclude": list("0123"), "force": True}, "nothing to report"),
-        ({"force": True}, "either --init or --point"),
         ({"init": exported / "ed", "height_cm": 1.8, "force": True}, "--height-cm"),
     ):
         with pytest.raises(InputError, match=message):

@@ -55,7 +55,6 @@ def test_one_click_finds_the_slices_that_have_a_ventricle(study_of, heart):
     assert list(found) == [(1, 0), (2, 0), (3, 0), (4, 0)]
     assert min(dice(mask, heart.cavity(level - 1, 0)) for (level, _), mask in found.items()) > 0.88
     for point, level, message in (
-        ((88, 8), 1, "no bright cavity"),
         ((96, 5), 1, "outside"),
         ((5, 5), 6, "slices 0 to 5"),
     ):

@@ -5,7 +5,7 @@ import pytest
 
 from phitrack.cardiac import Analysis, measure
 from phitrack.cardiac.beats import find_beats, preferring
-from phitrack.cardiac.volumes import area_length, method_of_discs, summed_discs
+from phitrack.cardiac.volumes import area_length, disc_heights, method_of_discs
 from phitrack.errors import InputError
 from phitrack.geometry import Outline
 from phitrack.geometry.long_axis import LongAxis
@@ -51,7 +51,7 @@ def test_the_axis_runs_from_the_valve_to_the_apex(turn):
 
 
 def test_each_disc_reaches_half_way_to_its_neighbours():
-    assert summed_discs(np.array([1.0, 10, 100]), np.array([0.0, 2, 6])) == 1 * 2 + 10 * 3 + 100 * 4
+    assert disc_heights(np.array([0.0, 2, 6])).tolist() == [2, 3, 4]
 
 
 def test_a_star_is_made_convex():

@@ -24,7 +24,7 @@ def test_one_click_then_an_exclusion_and_a_correction_move_the_figures(use, tmp_
     whole = panel.measures
     assert whole.ef_percent == pytest.approx(heart.ef_percent, abs=8)
     assert panel.ef.value.text() == f"{whole.ef_percent:.1f}%"
-    assert panel.curve.curves["volume"].yData.tolist() == whole.volumes_ml
+    assert panel.curve.curves["left"].yData.tolist() == whole.volumes_ml
 
     user.press("Up", "Shift+Q")
     user.until(settled)

@@ -20,6 +20,7 @@ from phitrack_apps.cli.model import models
 from phitrack_apps.cli.options import Command
 from phitrack_apps.cli.segment import segment
 from phitrack_apps.cli.track import track
+from phitrack_apps.cli.train_heart import train_heart
 
 app = typer.Typer(
     help="Follow an object's exact outline through video.",
@@ -28,7 +29,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["--help", "-h"]},
 )
-for command in (demo, track, segment, annotate, live, cardiac, export, evaluate, batch):
+for command in (demo, track, segment, annotate, live, cardiac, export, evaluate, batch, train_heart):
     app.command(cls=Command)(command)
 app.add_typer(models, name="model")
 

@@ -2,7 +2,6 @@
 
 from pathlib import Path
 from typing import Annotated
-from urllib.parse import quote
 
 import typer
 
@@ -13,7 +12,7 @@ from phitrack_apps.cli.options import Config, Fps, Model, Overrides
 def annotate(
     source: Annotated[
         Path | None,
-        typer.Argument(metavar="[SOURCE_OR_PROJECT]", help="A video, frames, a cardiac study, a run or a project."),
+        typer.Argument(metavar="[SOURCE_OR_PROJECT]", help="A video, frames, a cardiac study, results or a project."),
     ] = None,
     project: Annotated[Path | None, typer.Option(help="The project's file. By default, SOURCE.phitrack.")] = None,
     study: Annotated[bool, typer.Option("--study", help="Open a single loop as a cardiac study.")] = False,
@@ -45,7 +44,7 @@ def annotate(
         run(desk.window)
         return
     if series and not project:
-        project = project_file(source).with_suffix(f".series-{quote(series, safe='')}{SUFFIX}")
+        project = project_file(source, series)
 
     def create(file: Path, source: Path) -> Project:
         return Project.create_study(file, source, series) if study or series else Project.create(file, source, fps=fps)

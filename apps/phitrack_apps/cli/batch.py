@@ -24,6 +24,7 @@ def batch(
     The columns are source, and as needed name, command (else track) and options: init, box, model, set, ...
     """
     from phitrack.batch import run_batch
+    from phitrack.batch.cohort import PAGE
     from phitrack.batch.jobs import SUMMARY
 
     try:
@@ -33,6 +34,8 @@ def batch(
         raise typer.Exit(130) from None
     counts = Counter(outcome.status for _, outcome in ended)
     typer.echo(f"{out / SUMMARY}: {', '.join(f'{count} {status}' for status, count in sorted(counts.items()))}")
+    if judged := [outcome.measures["needs_review"] for _, outcome in ended if "needs_review" in outcome.measures]:
+        typer.echo(f"{out / PAGE}: {sum(judged)} of {len(judged)} cardiac studies need review")
     raise typer.Exit(bool(counts["failed"]))
 
 

@@ -6,10 +6,10 @@ from typing import Annotated, Literal
 import typer
 
 from phitrack.typed import numbers
-from phitrack_apps.cli.options import Force, Out, Overrides
+from phitrack_apps.cli.options import Force, Overrides
 from phitrack_apps.cli.progress import progress_bar
 
-START, STUDY, BIPLANE = "Starting", "The study", "A second long-axis view"
+START, STUDY, BIPLANE = "Guidance", "The study", "A second long-axis view"
 View = Literal["short-axis", "long-axis"]
 
 
@@ -19,20 +19,21 @@ def _option(panel: str, metavar: str, text: str) -> typer.models.OptionInfo:
 
 def cardiac(
     study: Annotated[Path, typer.Argument(help="A DICOM folder or file, or a NIfTI file.")],
-    out: Out,
+    out: Annotated[Path | None, typer.Option(help="The folder for the results.", show_default=False)] = None,
     init: Annotated[
         list[Path] | None,
         _option(START, "MASKS", "Masks named after their DICOM files, or a NIfTI label volume. May be repeated."),
     ] = None,
-    point: Annotated[str | None, _option(START, "X,Y", "A point in the cavity, in place of --init.")] = None,
-    slice: Annotated[
-        int | None, _option(START, "N", "The slice of --point, from 0. The middle one by default.")
-    ] = None,
+    point: Annotated[str | None, _option(START, "X,Y", "A point in the heart, if the search needs one.")] = None,
+    slice: Annotated[int | None, _option(START, "N", "The slice of --point, from 0. Any will do.")] = None,
     phase: Annotated[
         int | None, _option(START, "N", "The phase, from 0, of a mask that does not name its own.")
     ] = None,
     epi: Annotated[list[Path] | None, _option(START, "MASKS", "Masks of the epicardium, named like --init.")] = None,
     series: Annotated[str | None, _option(STUDY, "NUMBERS", "The DICOM series to use: 7, 5,6 or 5-14.")] = None,
+    list_series: Annotated[
+        bool, typer.Option("--list-series", help="Show the study's cine series, and stop.", rich_help_panel=STUDY)
+    ] = False,
     exclude: Annotated[
         list[str] | None, _option(STUDY, "SLICE:PHASES", "Leave a slice out at some phases: 0:5-9. May be repeated.")
     ] = None,
@@ -43,13 +44,24 @@ def cardiac(
     biplane: Annotated[Path | None, _option(BIPLANE, "STUDY", "Its DICOM folder or file, or NIfTI file.")] = None,
     biplane_init: Annotated[list[Path] | None, _option(BIPLANE, "MASKS", "Its contours, as for --init.")] = None,
     biplane_series: Annotated[str | None, _option(BIPLANE, "NUMBER", "Its DICOM series.")] = None,
+    weights: Annotated[
+        Path | None, typer.Option(metavar="WEIGHTS.npz", help="A network that `phitrack train-heart` has tuned.")
+    ] = None,
     config: Annotated[
         str | None, typer.Option(metavar="PRESET_OR_FILE", help="By default cardiac or echo, as suits the study.")
     ] = None,
     overrides: Overrides = None,
     force: Force = False,
 ) -> None:
-    """Measure the left ventricle in a cine MR or ultrasound study. Research software, not a medical device."""
+    """Measure the ventricles in a cine MR or ultrasound study. Research software, not a medical device.
+
+    Short-axis MR needs no start. A long-axis view or an echo needs one contour, given with --init.
+    """
+    if list_series:
+        _list_series(study)
+        return
+    if out is None:
+        raise typer.BadParameter("name the folder for the results", param_hint="--out")
     from phitrack.cardiac.record import LABELS
     from phitrack.cardiac.run import process_study
 
@@ -71,6 +83,7 @@ def cardiac(
             biplane=biplane,
             biplane_init=biplane_init,
             biplane_series=biplane_series,
+            weights=weights,
             config=config,
             overrides=overrides or (),
             force=force,
@@ -79,5 +92,12 @@ def cardiac(
     for name, value in analysis.measures.formatted().items():
         label, unit = LABELS[name]
         typer.echo(f"{label:<36}{value:>7} {unit}")
-    doubts = [f"Check slice {level}: {'; '.join(reasons)}." for level, reasons in analysis.doubts.items()]
-    typer.echo("\n".join(["", *analysis.all_notes, *doubts, f"Report: {out / 'report.html'}"]))
+    reasons = [f"Needs review: {reason}" for reason in analysis.review_reasons]
+    typer.echo("\n".join(["", *analysis.all_notes, *reasons, f"Report: {out / 'report.html'}"]))
+
+
+def _list_series(study: Path) -> None:
+    from phitrack.io.medical import list_series
+
+    for number, about in list_series(study).items():
+        typer.echo(f"{number:>6}  {about}")

@@ -12,7 +12,7 @@ from phitrack_apps.cli.progress import progress_bar
 def demo(
     name: Annotated[
         Literal["soccer", "cardiac", "echo"],
-        typer.Argument(help="A player behind a board, a cine MR study from one click, or an ultrasound loop."),
+        typer.Argument(help="A player behind a board, a cine MR study, or an ultrasound loop."),
     ] = "soccer",
     out: Annotated[Path | None, typer.Option(help="Where the results go.", show_default="phitrack-demo/NAME")] = None,
     force: Force = False,

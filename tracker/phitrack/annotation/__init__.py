@@ -1,7 +1,7 @@
 """Annotation projects: keyframes, corrections and exports, without a window."""
 
 from phitrack.annotation.facts import Edit
-from phitrack.annotation.location import ChangedSource, MissingSource
+from phitrack.annotation.location import ChangedSource, MissingSource, MissingStudy
 from phitrack.annotation.project import Project
 from phitrack.annotation.saved import export_saved
 from phitrack.annotation.series import ShapeSeries
@@ -15,6 +15,7 @@ __all__ = [
     "ChangedSource",
     "Edit",
     "MissingSource",
+    "MissingStudy",
     "Project",
     "ShapeSeries",
     "Status",

@@ -21,6 +21,10 @@ class MissingSource(InputError):
     """The project's source is not where it was. Pass its place to `Project.open`."""
 
 
+class MissingStudy(InputError):
+    """Cardiac results without their images. Pass the study to `Project.create_from_results`."""
+
+
 class ChangedSource(MissingSource):
     """`path` has the source's size and length, but other frames. Pass `changed=True` to use it all the same."""
 

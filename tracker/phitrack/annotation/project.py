@@ -1,6 +1,6 @@
 """A source and its annotations, in one file."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
 from itertools import count
 from pathlib import Path
@@ -11,7 +11,7 @@ from pydantic import ValidationError
 
 from phitrack.annotation import assist, runs, transfer
 from phitrack.annotation.configuration import Overrides
-from phitrack.annotation.location import SourceRecord
+from phitrack.annotation.location import MissingStudy, SourceRecord
 from phitrack.annotation.propagation import Propagation
 from phitrack.annotation.series import ShapeSeries, shape_series
 from phitrack.annotation.suggestion import benefit
@@ -56,10 +56,13 @@ class Project(Propagation):
         model: Prior = None,
         fps: float | None = None,
     ) -> "Project":
-        """`source` is anything that `track` reads, a cardiac study, or a finished run, which brings its settings."""
+        """`source` is anything that `track` reads, a cardiac study, or finished results, which bring their settings."""
         from phitrack.annotation.study import is_study
+        from phitrack.cardiac.stored import is_results
 
         source, run = Path(source), None
+        if is_results(source):
+            return Project.create_from_results(path, source, config=config, overrides=overrides)
         if is_run(source) or source.name == RECORD:
             run = runs.finished_run(source)
             source, job = run.checked_source(), run.record.get("job", {})
@@ -79,6 +82,30 @@ class Project(Propagation):
     ) -> "Project":
         """A `StudyProject`, whatever the files say that they show. `series` is as in `phitrack cardiac`."""
         return _create(Path(path), Path(study), config, overrides, None, None, study=True, series=series)
+
+    @staticmethod
+    def create_from_results(
+        path: str | Path,
+        results: str | Path,
+        study: str | Path | None = None,
+        series: str | None = None,
+        config: Config = "default",
+        overrides: Overrides = (),
+    ) -> "Project":
+        """A `StudyProject` with the contours of `phitrack cardiac`. Those of release 0.1.0 also need their `study`."""
+        from phitrack.cardiac import stored
+        from phitrack.io.medical import archive
+
+        folder = Path(results)
+        if study is None and not (folder / archive.NAME).is_file():
+            raise MissingStudy(f"{folder}: these results hold no images; say where their study is")
+        config = stored.read_settings(folder) or config if config == "default" else config
+
+        def fill(project: Any) -> None:
+            project._adopt_results(stored.read_results(folder, project.study))
+
+        source = Path(study or folder / archive.NAME)
+        return _create(Path(path), source, config, overrides, None, None, fill, study=True, series=series)
 
     @staticmethod
     def open(path: str | Path, source: str | Path | None = None, changed: bool = False) -> "Project":
@@ -229,7 +256,14 @@ def _kind(study: bool) -> type[Project]:
 
 
 def _create(
-    path: Path, source: Path, config: Config, overrides: Overrides, model: Prior, run: Run | None, **options: Any
+    path: Path,
+    source: Path,
+    config: Config,
+    overrides: Overrides,
+    model: Prior,
+    run: Run | None,
+    fill: Callable[[Project], None] | None = None,
+    **options: Any,
 ) -> Project:
     """The file is filled as a draft, so that a project exists whole or not at all."""
     if path.exists():
@@ -248,5 +282,7 @@ def _create(
             project.set_prior(model)
             if run:
                 project._adopt(run)
+            if fill:
+                fill(project)
             project._facts.forget_history()
     return Project.open(path, source)

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from phitrack.annotation.regions import Region
 from phitrack.annotation.tracks import Status, Timeline
+from phitrack.io.regions import Region
 from phitrack.pipeline.basis import CONFIDENT, MOSTLY_SEEN, SAMPLE_SIZE
 from phitrack.shape import ShapeModel
 

@@ -1,4 +1,4 @@
-"""A cardiac study as a project. Its slices lie end to end, and each is tracked round its own cycle."""
+"""A cardiac study as a project. Its slices lie end to end, and the driver of `phitrack cardiac` follows them."""
 
 import json
 from collections.abc import Iterator, Mapping
@@ -6,34 +6,38 @@ from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 from threading import Event
+from typing import Any
 
 import numpy as np
 
 from phitrack.annotation import configuration
-from phitrack.annotation.database import Database
 from phitrack.annotation.dependencies import NONE, Dependencies
 from phitrack.annotation.facts import digest
 from phitrack.annotation.location import SourceRecord
 from phitrack.annotation.project import Project
 from phitrack.annotation.propagation import Job
-from phitrack.annotation.regions import Region
-from phitrack.annotation.tracks import Status
-from phitrack.cardiac import Analysis, Measures, find_ventricle, read_contours, track_slice, write_results
-from phitrack.cardiac.cycle import preset_for
-from phitrack.cardiac.epicardium import track_epicardium
+from phitrack.annotation.tracks import Status, Timeline
+from phitrack.cardiac import Analysis, Measures, read_contours, write_results
+from phitrack.cardiac.cycle import follow_by_flow
+from phitrack.cardiac.driver import Driver, Point
+from phitrack.cardiac.starts import with_ends_closed
+from phitrack.cardiac.stored import Stored, is_results
+from phitrack.cardiac.structures import CAVITY, EPICARDIUM, RIGHT, STRUCTURES, Outlines, Place, Structure
 from phitrack.errors import InputError
 from phitrack.geometry import Outline
 from phitrack.io import ArraySource, Source
-from phitrack.io.exchange import TrackedObject
+from phitrack.io.database import Database
+from phitrack.io.exchange import Patch, TrackedObject
 from phitrack.io.exchange.documents import is_annotation_file
 from phitrack.io.exchange.manifest import Manifest
 from phitrack.io.folders import list_images
-from phitrack.io.medical import Study, is_medical, read_study
+from phitrack.io.medical import Study, archive, is_medical, read_study
+from phitrack.io.regions import Region
+from phitrack.settings import Settings
 from phitrack.tracking import Result
 from phitrack.tracking import Status as ResultStatus
 
-CAVITY, EPICARDIUM = 1, 2
-_NAMES = {CAVITY: "cavity", EPICARDIUM: "epicardium"}
+_STATUSES: dict[int, ResultStatus] = {Status.KEYFRAME: "keyframe", Status.TRACKED: "tracked", Status.LOST: "lost"}
 
 
 def is_study(path: str | Path) -> bool:
@@ -53,9 +57,10 @@ class _Stack(ArraySource):
 
 
 class StudyProject(Project):
-    """Frame = slice × phases + phase. Object 1 is the cavity and object 2 the epicardium.
+    """Frame = slice × phases + phase. Object 1 is the left cavity, 2 its epicardium and 3 the right cavity.
 
-    With the `default` preset, each slice takes `cardiac` or `echo`, whichever suits it.
+    Any other object is followed round its slice's cycle, and is not measured. The preset `default` stands for `cardiac`
+    or `echo`, whichever suits the study.
     """
 
     phases: int
@@ -63,13 +68,25 @@ class StudyProject(Project):
     def __init__(self, database: Database, record: SourceRecord, source: _Stack) -> None:
         super().__init__(database, record, source)
         self.study, self.phases, self.slices = source.study, source.study.phases, len(source.study.slices)
+        self._driver = Driver(self.study)
 
     @staticmethod
     def _read(path: Path, fps: float | None, series: str | None) -> Source:
-        return _Stack(read_study(path, series), path)
+        return _Stack(read_study(path / archive.NAME if is_results(path) else path, series), path)
 
     def open_source(self) -> Source:
         return _Stack(self.study, self.source_path)
+
+    @property
+    def structures(self) -> dict[Structure, int]:
+        """The id of each structure that the project has."""
+        ids = {CAVITY: CAVITY.label, EPICARDIUM: EPICARDIUM.label, RIGHT: self._heart.get("right", NONE)}
+        return {structure: id for structure, id in ids.items() if id in self.objects}
+
+    @property
+    def finds_heart(self) -> bool:
+        """Whether the network follows this study, which is short-axis MR, so that it needs no contour."""
+        return self._driver.uses_network(self._suited)
 
     def excluded(self) -> np.ndarray:
         """Which slices are left out of the measures, [slice, phase]."""
@@ -88,64 +105,175 @@ class StudyProject(Project):
                 "excluded", 0, 0, json.dumps(np.flatnonzero(places).tolist()).encode() if places.any() else None
             )
 
-    def find_ventricle(self, frame: int, point: tuple[float, float]) -> None:
-        """From one (x, y) point in the cavity, keyframes in every slice that has the ventricle."""
-        found = find_ventricle(self.study, point, self._frame(frame) // self.phases)
-        with self.edit("Find ventricle", CAVITY, frame):
-            self._set_keyframes(CAVITY, found)
+    def find_ventricle(self, frame: int | None = None, point: Point | None = None) -> None:
+        """Find the heart, at the (x, y) point if there is one, and add its structures. `track` then follows them."""
+        self._driver.locate(self._drawn, self._suited, point)
+        with self.edit("Find the heart", CAVITY.label, None if frame is None else self._frame(frame)):
+            self._add_structures(point)
+
+    def add_object(
+        self, name: str | None = None, category: str | None = None, colour: str | None = None, id: int | None = None
+    ) -> int:
+        """In a project that lacks the right cavity, a new object 3 is that."""
+        with self.edit("Add object"):
+            id = super().add_object(name, category, colour, id)
+            if id == RIGHT.label and RIGHT not in self.structures:
+                self._note(right=id)
+                self.update_object(id, name or RIGHT.name, category or RIGHT.name)
+        return id
+
+    def set_keyframe(self, id: int, frame: int, mask: np.ndarray | Patch) -> None:
+        """In short-axis MR, the first contour of a structure also brings in the others, and every other slice."""
+        with self.edit("Set keyframe", id, frame):
+            super().set_keyframe(id, frame, mask)
+            if "point" not in self._heart and id in self.structures.values() and self.keyframe(id, frame):
+                self._start_from_contours()
 
     def import_keyframes(self, path: str | Path, id: int | None = None, frame: int | None = None) -> int:
         """Also contours as `phitrack cardiac --init` takes them: named after their DICOM files, or in NIfTI."""
         path = Path(path)
         if Manifest.load(path) or is_annotation_file(path) or (path.is_file() and not is_medical(path)):
             return super().import_keyframes(path, id, frame)
-        drawn = read_contours(path, self.study, None if frame is None else frame % self.phases)
+        found = read_contours(path, self.study, None if frame is None else frame % self.phases)
+        masks = found.by_structure
+        if not found.epicardia:  # Plain masks are of the structure in hand.
+            masks = {next((each for each, own in self.structures.items() if own == id), CAVITY): found.cavities}
+        drawn = {each: {place: Outline.from_mask(mask) for place, mask in masks[each].items()} for each in masks}
         with self.edit("Import"):
-            self._set_keyframes(EPICARDIUM if id == EPICARDIUM and not drawn.epicardia else CAVITY, drawn.cavities)
-            self._set_keyframes(EPICARDIUM, drawn.epicardia)
-        return len(drawn.cavities) + len(drawn.epicardia)
+            for structure, outlines in with_ends_closed(drawn, self.study).items():
+                self._set_keyframes(structure, outlines)
+            self._start_from_contours()
+        return sum(map(len, masks.values()))
+
+    def timeline(self, id: int) -> Timeline:
+        timeline = super().timeline(id)
+        if self._is_found(id):  # The driver loses nothing: it decides that a slice is beyond the ventricle.
+            timeline.status[timeline.status == Status.LOST] = Status.ABSENT
+        return timeline
+
+    def analysis(self) -> Analysis | None:
+        """As the contours stand. There is none while the cavity has frames that have never been tracked."""
+        with self._database.lock:
+            ids, excluded, settings, drawn = self.structures, self.excluded(), self._suited, self._drawn
+            if CAVITY not in ids:
+                return None
+            timelines = {structure: self.timeline(id) for structure, id in ids.items()}
+            if (timelines[CAVITY].stale & (timelines[CAVITY].status == Status.UNTRACKED) & ~excluded.ravel()).any():
+                return None
+            regions = {each: [self.region(id, frame) for frame in range(self.count)] for each, id in ids.items()}
+        results: dict[Structure, dict[Place, Result]] = {structure: {} for structure in ids}
+        for structure, timeline in timelines.items():
+            for frame, confidence in enumerate(np.nan_to_num(timeline.confidence, nan=1).tolist()):
+                place, status = divmod(frame, self.phases), _STATUSES.get(timeline.status[frame], "absent")
+                outline = drawn[structure].get(place) or _traced(regions[structure][frame])
+                results[structure][place] = Result(self.shape, status, outline, outline, outline, confidence)
+        left_out = {(level, phase) for level, phase in np.argwhere(excluded).tolist()}
+        return Analysis(self.study, results, left_out, settings, given=drawn)
 
     def measures(self) -> Measures | None:
-        """As the contours stand. There are none while a slice has a keyframe but has not yet been tracked."""
-        analysis = self._analysis()
+        analysis = self.analysis()
         return analysis.measures if analysis and analysis.counted else None
 
     def write_report(self, out: str | Path, force: bool = False) -> None:
         """What `phitrack cardiac` writes. Stale slices are tracked first."""
         self.track()
-        if not (analysis := self._analysis()):
+        if not (analysis := self.analysis()):
             raise InputError(f"{self.path}: there is no cavity to report on")
-        write_results(analysis, out, force)
+        write_results(analysis, out, force, [self.source_path, self.path])
 
-    def _analysis(self) -> Analysis | None:
-        with self._database.lock:
-            cavity, excluded = self.timeline(CAVITY), self.excluded()
-            if (
-                CAVITY not in self.objects
-                or (cavity.stale & (cavity.status == Status.UNTRACKED) & ~excluded.ravel()).any()
-            ):
-                return None
-            inner, outer = (
-                {frame: self.region(id, frame) for frame in np.flatnonzero(self.timeline(id).area > 0).tolist()}
-                for id in (CAVITY, EPICARDIUM)
-            )
-        cavities = {}
-        for frame, outline in ((frame, _outline(region)) for frame, region in inner.items()):
-            status: ResultStatus = "keyframe" if cavity.status[frame] == Status.KEYFRAME else "tracked"
-            result = Result(self.shape, status, outline, outline, outline, float(cavity.confidence[frame]))
-            cavities[divmod(frame, self.phases)] = result
-        epicardia = {divmod(frame, self.phases): _outline(region) for frame, region in outer.items() if frame in inner}
-        return Analysis(
-            self.study, cavities, epicardia, {(level, phase) for level, phase in np.argwhere(excluded).tolist()}
-        )
+    def _adopt_results(self, stored: Stored) -> None:
+        """The reader's contours become keyframes, and the others results that are up to date."""
+        for structure, outlines in stored.given.items():
+            self._set_keyframes(structure, outlines)
+        for structure in (each for each, own in stored.results.items() if any(r.area for r in own.values())):
+            self._id_of(structure)
+        if self.finds_heart:
+            self._add_structures(None)
+        for level, phase in stored.excluded:
+            self.exclude_slice(level, phase=phase)
+        for structure, id in self.structures.items():
+            for frame, basis in enumerate(self._dependencies(id).basis.tolist()):
+                result = stored.results[structure].get(divmod(frame, self.phases)) or Result(self.shape, "absent")
+                if basis:
+                    self._results.add(
+                        id, frame, basis, Region.of_outline(result.outline, self.shape), result.confidence, 0
+                    )
+        self._results.save()
 
-    def _set_keyframes(self, id: int, masks: Mapping[tuple[int, int], np.ndarray]) -> None:
-        for (level, phase), mask in masks.items():
-            self.set_keyframe(id if id in self.objects else self.add_object(id=id), level * self.phases + phase, mask)
+    @property
+    def _heart(self) -> dict[str, Any]:
+        """The id of the `right` cavity and, once the heart is found, the `point` that it was found from, or None."""
+        return self._current("heart", lambda: json.loads(self._facts.get("heart") or b"{}"))
+
+    def _note(self, **facts: Any) -> None:
+        self._facts.put("heart", 0, 0, json.dumps(self._heart | facts, sort_keys=True).encode())
+        self._derived.clear()
+
+    def _start_from_contours(self) -> None:
+        if "point" not in self._heart and self.finds_heart:
+            self._add_structures(None)
+
+    def _add_structures(self, point: Point | None) -> None:
+        for structure in STRUCTURES:
+            self._id_of(structure)
+        self._note(point=point and [float(each) for each in point])
+
+    def _id_of(self, structure: Structure) -> int:
+        """The structure's object, which is added if need be."""
+        if structure not in self.structures:
+            id = super().add_object(structure.name, structure.name, id=structure.label)
+            if structure == RIGHT:
+                self._note(right=id)
+        return self.structures[structure]
+
+    def _set_keyframes(self, structure: Structure, outlines: Mapping[Place, Outline]) -> None:
+        for (level, phase), outline in outlines.items():
+            super().set_keyframe(self._id_of(structure), level * self.phases + phase, outline.mask(self.shape))
 
     def _plain_object(self, id: int) -> TrackedObject:
-        plain = super()._plain_object(id)
-        return replace(plain, name=_NAMES[id], category=_NAMES[id]) if id in _NAMES else plain
+        plain, names = super()._plain_object(id), {each.label: each.name for each in (CAVITY, EPICARDIUM)}
+        return replace(plain, name=names[id], category=names[id]) if id in names else plain
+
+    def _outlines(self, id: int) -> dict[Place, Outline]:
+        """An object's keyframes. Where it is marked absent, they are empty."""
+        regions = {frame: self.keyframe(id, frame) for frame in self.keyframes(id)}
+        regions |= dict.fromkeys(np.flatnonzero(self._marked_absent(id)).tolist(), Region())
+        return {divmod(frame, self.phases): _as_drawn(region, self.shape) for frame, region in regions.items()}
+
+    @property
+    def _drawn(self) -> Outlines:
+        return self._current("drawn", lambda: {each: self._outlines(id) for each, id in self.structures.items()})
+
+    @property
+    def _suited(self) -> Settings:
+        def resolve() -> Settings:
+            preset = self._driver.preset(self._drawn) if self.preset == "default" else self.preset
+            return configuration.resolved(preset, self.overrides)
+
+        return self._current("suited", resolve)
+
+    def _is_found(self, id: int) -> bool:
+        return "point" in self._heart and id in self.structures.values() and self.finds_heart
+
+    def _dependencies(self, id: int) -> Dependencies:
+        """Base and apex are decided from the whole stack, so a found structure depends on all the keyframes."""
+        plain = super()._dependencies(id)
+        if not self._is_found(id):
+            return plain
+
+        def derive() -> Dependencies:
+            own = [
+                self._facts.digests(kind, each)
+                for each in self.structures.values()
+                for kind in ("keyframe", "absences")
+            ]
+            facts = [*own, *map(self._facts.digests, ("settings", "heart"))]
+            basis = (digest(repr([sorted(each.items()) for each in facts]).encode()) | 1) * ~(
+                plain.keyframe | plain.absent
+            )
+            return replace(plain, before=np.full(self.count, NONE), basis=basis)
+
+        return self._current(("whole stack", id), derive)
 
     def _depend(self, keyframes: Mapping[int, int], marked_absent: np.ndarray, settings: int) -> Dependencies:
         """A slice's frames depend on all of its keyframes, and on no others. `before` is its first frame."""
@@ -161,27 +289,33 @@ class StudyProject(Project):
         return Dependencies(plain.keyframe, absent, starts, np.full(self.count, NONE), basis)
 
     def _follow(self, job: Job, source: Source, stop: Event) -> Iterator[tuple[int, dict[int, Result]]]:
-        level = job.before // self.phases
-        for id in job.bases:
-            with self._database.lock:
-                if stop.is_set() or id not in self._still_wanted(job):
-                    continue
-                frames = set(range(job.before, job.before + self.phases)) & set(self.keyframes(id))
-                frames -= set(np.flatnonzero(self._marked_absent(id)).tolist())
-                keyframes = {
-                    at - job.before: Outline.from_mask(self.keyframe(id, at).patch.on(self.shape))
-                    for at in sorted(frames)
-                }
-            for frame, result in enumerate(self._track_slice(id, level, keyframes), job.before):
-                yield frame, {id: result}
+        with self._database.lock:
+            if self._still_wanted(job) != list(job.bases):
+                return
+            structures = {id: structure for structure, id in self.structures.items() if id in job.bases}
+            drawn, settings, point = self._drawn, self._suited, self._heart.get("point")
+            own = {id: self._outlines(id) for id in job.bases}
+        if job.before != NONE:
+            level = job.before // self.phases
+            for id, outlines in own.items():
+                keyframes = {phase: outline for (at, phase), outline in outlines.items() if at == level}
+                results = (
+                    [] if stop.is_set() else follow_by_flow(self.study, level, structures.get(id), keyframes, settings)
+                )
+                yield from ((frame, {id: result}) for frame, result in enumerate(results, job.before))
+            return
+        for level, found in self._driver.follow(drawn, settings, point and tuple(point)):
+            for phase in range(self.phases):
+                yield level * self.phases + phase, {id: found[each][phase] for id, each in structures.items()}
+            if stop.is_set():
+                return
 
-    def _track_slice(self, id: int, level: int, keyframes: dict[int, Outline]) -> list[Result]:
-        drawn = {(level, phase): outline for phase, outline in keyframes.items() if not outline.is_empty}
-        suited = preset_for(self.study, drawn) if self.preset == "default" else self.preset
-        settings = configuration.resolved(suited, self.overrides)
-        return (track_slice if id == CAVITY else track_epicardium)(self.study, level, keyframes, settings)
+
+@lru_cache(maxsize=4096)  # The driver knows an unchanged keyframe by its identity.
+def _as_drawn(region: Region, shape: tuple[int, int]) -> Outline:
+    return Outline.from_mask(region.patch.on(shape))
 
 
-@lru_cache(maxsize=1024)  # A correction changes one slice, and the measures need them all again.
-def _outline(region: Region) -> Outline:
+@lru_cache(maxsize=4096)  # A correction changes one slice, and the measures need them all again.
+def _traced(region: Region) -> Outline:
     return region.outline(64**2)

@@ -83,7 +83,7 @@ def _cardiac(job: Job, out: Path, force: bool) -> Measures:
     if (view := job.options.get("view", "").lower()) not in ("", "short-axis", "long-axis"):
         raise InputError(f"view {view}: expected short-axis or long-axis")
     options = {
-        **{option: job.path(option) for option in ("init", "epi")},
+        **{option: job.path(option) for option in ("init", "epi", "weights")},
         **{option: _whole(job, option) for option in ("slice", "phase")},
         **{option: _decimal(job, option) for option in ("fps", "height_cm", "weight_kg")},
         **{"point": _numbers(job, "point", "X,Y"), "series": job.options.get("series"), "view": view or None},

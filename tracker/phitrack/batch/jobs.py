@@ -13,13 +13,26 @@ _SHARED = ("source", "config", "set")
 OPTIONS = {
     "track": (*_SHARED, "init", "box", "model", "start", "end", "fps"),
     "segment": (*_SHARED, "box", "model"),
-    "cardiac": (*_SHARED, "init", "point", "slice", "phase", "epi", "series", "view", "fps", "height_cm", "weight_kg"),
+    "cardiac": (
+        *_SHARED,
+        "init",
+        "point",
+        "slice",
+        "phase",
+        "epi",
+        "series",
+        "view",
+        "fps",
+        "height_cm",
+        "weight_kg",
+        "weights",
+    ),
 }
 _COLUMNS = sorted({"name", "command", *(option for options in OPTIONS.values() for option in options)})
 _SYNONYMS = {"video": "source", "image": "source", "study": "source", "mask": "init", "preset": "config"}
 _UNSAFE = r'[<>:"/\\|?*\x00-\x1f]'  # In a folder's name, on some system.
 SUMMARY = "summary.csv"
-FILE_OPTIONS = ("source", "init", "epi", "model")
+FILE_OPTIONS = ("source", "init", "epi", "model", "weights")
 
 
 @dataclass(frozen=True)

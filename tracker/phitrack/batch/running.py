@@ -10,6 +10,7 @@ from functools import partial
 from itertools import chain, count
 from pathlib import Path
 
+from phitrack.batch import cohort
 from phitrack.batch.cluster import run_on_cluster
 from phitrack.batch.jobs import FILE_OPTIONS, SUMMARY, Job, read_jobs
 from phitrack.batch.local import run_locally
@@ -36,6 +37,7 @@ def run_batch(
         raise InputError(f"--workers {workers}: expected at least 1, and no --scheduler, which has its own workers")
     jobs, out = read_jobs(Path(jobs_file)), Path(out).absolute()
     _check_summary(out / SUMMARY, Path(jobs_file))
+    cohort.check_page(out, jobs)
     if force:
         _check_inputs(jobs, out)
     outcomes = [Outcome("unfinished")] * len(jobs)
@@ -58,6 +60,7 @@ def run_batch(
             done.close()
             if ended > len(faults) or not sound:
                 _write_last_summary(out / SUMMARY, jobs, outcomes)
+                cohort.write_page(out, list(zip(jobs, outcomes, strict=True)))
     return list(zip(jobs, outcomes, strict=True))
 
 

@@ -1,13 +1,12 @@
-"""The left ventricle's function from a cine study: start, track each slice, measure, report."""
+"""The ventricles' function from a cine study: find the heart, follow it, measure, report."""
 
-from phitrack.cardiac.analysis import Analysis, analyse
-from phitrack.cardiac.cycle import track_slice
-from phitrack.cardiac.finding import find_ventricle
+from phitrack.cardiac.analysis import Analysis, analyse, find_ventricle, track_slice
 from phitrack.cardiac.measures import measure
-from phitrack.cardiac.outputs import read_measures, write_results
+from phitrack.cardiac.outputs import write_results
 from phitrack.cardiac.record import Measures
 from phitrack.cardiac.run import run_study
 from phitrack.cardiac.starts import read_contours
+from phitrack.cardiac.stored import read_measures
 from phitrack.io.medical import read_study
 
 __all__ = [

@@ -1,54 +1,64 @@
-"""A whole study: every slice tracked, its epicardium added, and all of it measured."""
+"""A whole study: every structure followed through every slice, and all of it measured."""
 
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
+import numpy as np
+
+from phitrack.cardiac import review
 from phitrack.cardiac.biplane import MeasuredView, biplane
-from phitrack.cardiac.cycle import Region, preset_for, track_slice
-from phitrack.cardiac.epicardium import enclosing, track_epicardium
-from phitrack.cardiac.finding import pixel_mm
-from phitrack.cardiac.gauges import Place
+from phitrack.cardiac.driver import Driver, Point
 from phitrack.cardiac.measures import measure
-from phitrack.cardiac.quality import doubts
-from phitrack.cardiac.rays import find_epicardium
 from phitrack.cardiac.record import Measures
+from phitrack.cardiac.starts import with_ends_closed
+from phitrack.cardiac.structures import CAVITY, EPICARDIUM, STRUCTURES, Outlines, Place, Results, Structure
 from phitrack.errors import InputError
-from phitrack.geometry import Outline
+from phitrack.geometry import Outline, Window, enclosing_box, redistance
 from phitrack.io.medical import Study
 from phitrack.settings import Config, Settings, load_settings
 from phitrack.tracking import Result
 
+Region = np.ndarray | Outline
+Regions = Mapping[Place, Region] | None
+
 
 @dataclass(frozen=True, eq=False)
 class Analysis:
-    """Contours by (slice, phase), and what follows from them."""
+    """Each structure's results by (slice, phase), and what follows from them."""
 
     study: Study
-    cavities: Mapping[Place, Result]
-    epicardia: Mapping[Place, Outline] = field(default_factory=dict)
+    results: Results
     excluded: Collection[Place] = ()
     settings: Settings | None = None
-    notes: tuple[str, ...] = ()
     second_view: "Analysis | None" = None  # another long-axis view, for biplane volumes
+    given: Outlines = field(default_factory=dict)  # by a reader
 
-    def __post_init__(self) -> None:
-        """An epicardium is always outside its cavity. At the apex it may have none."""
-        cavities = {place: each.outline for place, each in self.cavities.items() if not each.outline.is_empty}
-        walls = {
-            place: enclosing(wall, cavities[place]) if place in cavities else wall
-            for place, wall in self.epicardia.items()
-            if not wall.is_empty
+    @property
+    def cavities(self) -> Mapping[Place, Result]:
+        return self.results[CAVITY]
+
+    @property
+    def epicardia(self) -> dict[Place, Outline]:
+        return self.outlines[EPICARDIUM]
+
+    @cached_property
+    def outlines(self) -> dict[Structure, dict[Place, Outline]]:
+        """Those that are not empty. An epicardium always holds its cavity, though at the apex it may have none."""
+        found = {
+            structure: {place: each.outline for place, each in self.results.get(structure, {}).items() if each.area}
+            for structure in STRUCTURES
         }
-        object.__setattr__(self, "epicardia", walls)
+        for place in found[EPICARDIUM].keys() & found[CAVITY].keys():
+            found[EPICARDIUM][place] = _enclosing(found[EPICARDIUM][place], found[CAVITY][place])
+        return found
 
     @cached_property
     def counted(self) -> dict[Place, Result]:
         """The cavities that are measured."""
         return {
-            place: result
-            for place, result in sorted(self.cavities.items())
-            if place not in self.excluded and not result.outline.is_empty
+            place: each for place, each in sorted(self.cavities.items()) if each.area and place not in self.excluded
         }
 
     @cached_property
@@ -57,61 +67,90 @@ class Analysis:
 
     @property
     def all_notes(self) -> list[str]:
-        return [*self.study.notes, *self.measures.notes, *self.notes]
-
-    @cached_property
-    def _alone(self) -> MeasuredView:
-        outlines = {place: result.outline for place, result in self.cavities.items()}
-        drawn = {phase for (_, phase), result in self.counted.items() if result.status == "keyframe"}
-        counted = {place: outlines[place] for place in self.counted}
-        return MeasuredView(self.study, counted, measure(self.study, outlines, self.excluded, self.epicardia, drawn))
+        return [*self.study.notes, *self.measures.notes]
 
     @cached_property
     def doubts(self) -> dict[int, list[str]]:
         """The slices of low confidence, with the reasons."""
-        return doubts(
-            {place: each for place, each in self.cavities.items() if place not in self.excluded}, self.measures
-        )
+        return review.doubts(self.results, self.excluded, self._alone.measures)
+
+    @cached_property
+    def review_reasons(self) -> list[str]:
+        """Why the study needs a reader's eye before its numbers are used. None, for most."""
+        own = review.review_reasons(self.study, self.counted, self._alone.measures, self.doubts)
+        return own + [f"Second view: {each}" for each in (self.second_view.review_reasons if self.second_view else ())]
+
+    def row(self) -> dict[str, Any]:
+        """The study as one row of a table."""
+        return as_row(self.measures.scalars(), self.review_reasons)
+
+    @cached_property
+    def _alone(self) -> MeasuredView:
+        cavities, epicardia, right = (self.outlines[each] for each in STRUCTURES)
+        drawn = {phase for (_, phase), result in self.counted.items() if result.status == "keyframe"}
+        measures = measure(self.study, cavities, self.excluded, epicardia, drawn, right)
+        return MeasuredView(self.study, {place: cavities[place] for place in self.counted}, measures)
+
+
+def as_row(scalars: Mapping[str, Any], reasons: list[str]) -> dict[str, Any]:
+    return {"needs_review": bool(reasons), "review_reasons": " ".join(reasons) or None, **scalars}
 
 
 def analyse(
     study: Study,
-    cavities: Mapping[Place, Region],
-    epicardia: Mapping[Place, Region] | None = None,
+    cavities: Regions = None,
+    epicardia: Regions = None,
     excluded: Collection[Place] = (),
     config: Config | None = None,
     overrides: Collection[str] = (),
     progress: Callable[[int, int], None] | None = None,
+    *,
+    right: Regions = None,
+    point: Point | None = None,
 ) -> Analysis:
-    """Track each slice that has a keyframe. Without a `config`, the preset is the one that suits the study."""
-    inner, outer = ({place: Outline.of(each) for place, each in given.items()} for given in (cavities, epicardia or {}))
-    for level, phase in (*inner, *outer, *excluded):
+    """Short-axis MR needs no contours, and is guided by those it is given. Any other study needs the cavity's.
+
+    Without a `config`, the preset is the one that suits the study.
+    """
+    given = dict(zip(STRUCTURES, (cavities, epicardia, right), strict=True))
+    drawn = {each: {place: Outline.of(region) for place, region in (given[each] or {}).items()} for each in given}
+    for level, phase in (*excluded, *(place for each in drawn.values() for place in each)):
         if not (0 <= level < len(study.slices) and 0 <= phase < study.phases):
             size = f"slices 0 to {len(study.slices) - 1} and phases 0 to {study.phases - 1}"
             raise InputError(f"slice {level}, phase {phase}: the study has {size}")
-    drawn = {place: outline for place, outline in inner.items() if not outline.is_empty}
-    if not drawn:
-        raise InputError("there is no cavity in the contours")
-    preset = preset_for(study, drawn)
-    settings = load_settings(config or preset, overrides)
-    levels = sorted({level for level, _ in (*drawn, *outer)})
-    results: dict[Place, Result] = {}
-    walls: dict[Place, Outline] = {}
-    found = False
-    for done, level in enumerate(levels, 1):
-        images, keyframes = study.slices[level].images, _of_slice(inner, level)
-        tracked = track_slice(study, level, keyframes, settings)
-        results |= {(level, phase): result for phase, result in enumerate(tracked)}
-        given = {phase: outline for phase, outline in _of_slice(outer, level).items() if not outline.is_empty}
-        if not given and any(at == level for at, _ in drawn) and preset == "cardiac":
-            phase = max(keyframes, key=lambda phase: keyframes[phase].area)
-            given, found = {phase: find_epicardium(images[phase], keyframes[phase], pixel_mm(study))}, True
-        walls |= {(level, at): each.outline for at, each in enumerate(track_epicardium(study, level, given, settings))}
+    driver = Driver(study)
+    settings = load_settings(config or driver.preset(drawn), overrides)
+    results: dict[Structure, dict[Place, Result]] = {each: {} for each in STRUCTURES}
+    closed = with_ends_closed(drawn, study)
+    for level, found in driver.follow(closed, settings, point):
+        for structure, own in found.items():
+            results[structure] |= {(level, phase): each for phase, each in enumerate(own)}
         if progress:
-            progress(done, len(levels))
-    notes = ("The epicardium was found automatically: check it before relying on mass.",) if found else ()
-    return Analysis(study, results, walls, frozenset(excluded), settings, notes)
+            progress(level + 1, len(study.slices))
+    return Analysis(study, results, frozenset(excluded), settings, given=closed)
 
 
-def _of_slice(outlines: Mapping[Place, Outline], level: int) -> dict[int, Outline]:
-    return {phase: outline for (at, phase), outline in outlines.items() if at == level}
+def find_ventricle(study: Study, point: Point | None = None, slice: int | None = None) -> dict[Place, np.ndarray]:
+    """The left cavity's masks at end-diastole, by (slice, phase). `point` is in the heart, on any slice."""
+    check_slice(study, slice)
+    analysis = analyse(study, point=point)
+    return {place: each.mask for place, each in analysis.counted.items() if place[1] == analysis.measures.ed_phase}
+
+
+def track_slice(
+    study: Study, slice: int, keyframes: Mapping[int, Region], config: Config | None = None
+) -> list[Result]:
+    """One slice's cavity in every phase, from its masks or outlines at some. An empty one means no ventricle there."""
+    analysis = analyse(study, {(slice, phase): region for phase, region in keyframes.items()}, config=config)
+    return [analysis.cavities[slice, phase] for phase in range(study.phases)]
+
+
+def check_slice(study: Study, level: int | None) -> None:
+    if level is not None and not 0 <= level < len(study.slices):
+        raise InputError(f"--slice {level}: the study has slices 0 to {len(study.slices) - 1}")
+
+
+def _enclosing(epicardium: Outline, cavity: Outline) -> Outline:
+    window = Window.around(enclosing_box((epicardium.box, cavity.box), pad=3), 0, np.inf)
+    own, least = epicardium.level_on(window), cavity.level_on(window)
+    return epicardium if (own[least > 0] > 0).all() else Outline(window, redistance(np.maximum(own, least)))

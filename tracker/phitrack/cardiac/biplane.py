@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from phitrack.cardiac.gauges import LongAxisGauge, Place
+from phitrack.cardiac.gauges import LongAxisGauge
 from phitrack.cardiac.measures import contours_of, fall_percent, with_derived
 from phitrack.cardiac.record import Measures
+from phitrack.cardiac.structures import Place
 from phitrack.cardiac.volumes import area_length, method_of_discs
 from phitrack.errors import InputError
 from phitrack.geometry import Outline

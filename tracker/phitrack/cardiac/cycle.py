@@ -1,4 +1,4 @@
-"""One slice through its phases, on the common tracker: round a closed cycle, or beat by beat along a long loop."""
+"""A drawn contour through its slice's phases, on the common tracker: round a closed cycle, or beat by beat."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -7,52 +7,54 @@ import cv2
 import numpy as np
 
 from phitrack.cardiac.beats import turns
-from phitrack.cardiac.lv_model import lv_model
 from phitrack.cardiac.measures import contours_of, view_of
-from phitrack.cardiac.quality import is_bright, wall_support
-from phitrack.errors import InputError
+from phitrack.cardiac.structures import RIGHT, Place, Structure
+from phitrack.cardiac.wall_support import is_bright, wall_support
 from phitrack.geometry import Outline, Window
 from phitrack.io import ArraySource
 from phitrack.io.medical import Study
-from phitrack.settings import Config, Settings, load_settings
+from phitrack.settings import Settings, load_settings
 from phitrack.shape import ShapeModel
 from phitrack.tracking import Result, Tracker
 from phitrack.tracking.keyframes import ClipTracker
 
-Region = np.ndarray | Outline
-
 RECURS = 0.75  # A frame repeats the keyframe when its likeness has come back this share of the way.
+NO_BLOOD = ("heart.pool=0", "motion.smoothing=5")  # Only the left cavity is the convex hull of its blood.
 
 
-def track_slice(
-    study: Study, slice: int, keyframes: Mapping[int, Region], config: Config | None = None
+def follow_by_flow(
+    study: Study, level: int, structure: Structure | None, keyframes: Mapping[int, Outline], settings: Settings
 ) -> list[Result]:
-    """The cavity in every phase, from its masks or outlines at some. An empty one means no ventricle at that phase."""
-    outlines = {phase: Outline.of(region) for phase, region in keyframes.items()}
-    if strays := [phase for phase in outlines if not 0 <= phase < study.phases]:
-        raise InputError(f"phase {strays[0]}: the study has phases 0 to {study.phases - 1}")
-    drawn = {(slice, phase): outline for phase, outline in outlines.items() if not outline.is_empty}
+    """Every phase, from outlines at some. An empty one means that the structure is not there at that phase.
+
+    `structure` is None for any other object that a reader outlines.
+    """
+    drawn = {(level, phase): outline for phase, outline in keyframes.items() if not outline.is_empty}
     if not drawn:
         return [Result.empty(study.shape, "absent")] * study.phases
-    settings = load_settings(config or preset_for(study, drawn))
-    model = lv_model() if view_of(study, contours_of(study, drawn)) == "short-axis" else None
-    images = study.slices[slice].images
-    results = follow(images, outlines, study.cyclic, model, settings)
+    closed = view_of(study, contours_of(study, drawn)) == "short-axis"
+    model = structure.model if structure and structure != RIGHT and closed else None
+    images = study.slices[level].images
+    if not (structure and structure.is_blood_pool):
+        return _follow(images, keyframes, study.cyclic, model, load_settings(settings, NO_BLOOD))
     return [
         replace(result, confidence=wall_support(image, result.outline)) if result.status == "tracked" else result
-        for image, result in zip(images, results, strict=True)
+        for image, result in zip(images, _follow(images, keyframes, study.cyclic, model, settings), strict=True)
     ]
 
 
-def preset_for(study: Study, drawn: Mapping[tuple[int, int], Outline]) -> str:
+def preset_for(study: Study, cavities: Mapping[Place, Outline]) -> str:
     """`cardiac` needs bright blood with a wall all round; `echo` follows any wall, and knows of the valve."""
-    (level, phase), largest = max(drawn.items(), key=lambda item: item[1].area)
-    closed = view_of(study, contours_of(study, drawn)) == "short-axis"
-    bright = study.modality != "US" and is_bright(study.slices[level].images[phase], largest)
-    return "cardiac" if closed and bright else "echo"
+    if study.modality == "US" or (study.plane == "long-axis" and len(study.slices) == 1):
+        return "echo"
+    if not cavities:
+        return "cardiac"
+    (level, phase), largest = max(cavities.items(), key=lambda item: item[1].area)
+    closed = view_of(study, contours_of(study, cavities)) == "short-axis"
+    return "cardiac" if closed and is_bright(study.slices[level].images[phase], largest) else "echo"
 
 
-def follow(
+def _follow(
     images: np.ndarray, keyframes: Mapping[int, Outline], cyclic: bool, model: ShapeModel | None, settings: Settings
 ) -> list[Result]:
     """Each stretch between two keyframes is tracked from both ends and fused.

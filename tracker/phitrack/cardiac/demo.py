@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from phitrack.cardiac.analysis import analyse
-from phitrack.cardiac.outputs import check_out, write_results
+from phitrack.cardiac.outputs import write_results
 from phitrack.cardiac.run import run_study
 from phitrack.geometry import Outline
 from phitrack.io.medical import read_study
@@ -22,20 +22,18 @@ ECHO_CAVITY = np.array([
 
 
 def demo_cardiac(out: Path, force: bool = False) -> dict[str, Any]:
-    """Generate a DICOM study, and analyse it from one click. The study stays in `out/study`, unless that exists."""
-    check_out(out, force)
+    """Generate a DICOM study, and analyse it. The study stays in `out/study`, unless that exists."""
     heart = Heart()
     with TemporaryDirectory() as scratch:
         folder = Path(scratch) if (out / "study").exists() else out / "study"
         heart.save(folder)
-        return run_study(folder, out, point=heart.centre, force=force) | {"true_ef_percent": heart.ef_percent}
+        return run_study(folder, out, force=force) | {"true_ef_percent": heart.ef_percent}
 
 
 def demo_echo(out: Path, force: bool = False) -> dict[str, Any]:
     """Analyse the real apical loop that pydicom ships. Its calibration does not fit it, so it has no millilitres."""
     from pydicom import examples
 
-    check_out(out, force)
     analysis = analyse(read_study(examples.get_path("ybr_color")), {(0, ECHO_PHASE): Outline.from_polygon(ECHO_CAVITY)})
     write_results(analysis, out, force)
-    return analysis.measures.scalars()
+    return analysis.row()

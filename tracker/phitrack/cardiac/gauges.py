@@ -3,10 +3,10 @@
 import numpy as np
 
 from phitrack.cardiac import volumes
+from phitrack.cardiac.structures import Place
 from phitrack.geometry.long_axis import DISCS, LongAxis, area
 from phitrack.io.medical.study import Plane, Study
 
-Place = tuple[int, int]  # slice, phase
 Contours = dict[Place, np.ndarray]
 
 WIDEST_STEP_MM = 25  # Slices further apart do not describe a ventricle.
@@ -25,31 +25,25 @@ class Gauge:
         places = [(level, phase) for level in self.levels]
         return np.array([area(contours[place]) if place in contours else 0 for place in places])
 
-    def volume(self, contours: Contours, phase: int) -> float:
-        return 0
+    def by_slice(self, contours: Contours, phase: int) -> np.ndarray:
+        """The volume that each slice stands for."""
+        return np.zeros(len(self.levels))
 
     def area_length(self, contours: Contours, phase: int) -> float | None:
         return None
 
-    def muscle(self, inner: Contours, outer: Contours, phase: int) -> float | None:
-        places = self._places(inner, phase)
-        if not places or any(place not in outer for place in places):
-            return None
-        return self.volume(outer, phase) - self.volume(inner, phase)
+    def muscle(self, inner: Contours, outer: Contours, phase: int) -> np.ndarray:
+        """Its volume by slice; NaN where a cavity has no epicardium."""
+        bare = [(level, phase) in inner and (level, phase) not in outer for level in self.levels]
+        return np.where(bare, np.nan, self.by_slice(outer, phase) - self.by_slice(inner, phase))
 
     def thickness(self, inner: Contours, outer: Contours, phase: int) -> float | None:
         places = [place for place in self._places(inner, phase) if place in outer]
         distances = [volumes.mean_distance(self._wall(inner[place]), outer[place]) for place in places]
         return float(np.mean(distances)) if distances else None
 
-    def strain(self, contours: Contours, diastole: int, systole: int) -> float | None:
-        """The change in length of the endocardium, over the slices that have it at both phases."""
-        levels = [level for level in self.levels if (level, diastole) in contours and (level, systole) in contours]
-        before, after = (
-            sum(volumes.length(self._wall(contours[level, phase]), closed=False) for level in levels)
-            for phase in (diastole, systole)
-        )
-        return 100 * (after / before - 1) if before else None
+    def length(self, contour: np.ndarray) -> float:
+        return volumes.length(self._wall(contour), closed=False)
 
     def _places(self, contours: Contours, phase: int) -> list[Place]:
         return [(level, phase) for level in self.levels if (level, phase) in contours]
@@ -65,10 +59,10 @@ class StackGauge(Gauge):
 
     def __init__(self, levels: list[int], notes: list[str], positions: np.ndarray) -> None:
         super().__init__(levels, notes)
-        self.positions = positions
+        self.heights = volumes.disc_heights(positions)
 
-    def volume(self, contours: Contours, phase: int) -> float:
-        return volumes.summed_discs(self.areas(contours, phase), self.positions)
+    def by_slice(self, contours: Contours, phase: int) -> np.ndarray:
+        return self.areas(contours, phase) * self.heights
 
 
 class LongAxisGauge(Gauge):
@@ -82,8 +76,8 @@ class LongAxisGauge(Gauge):
     def axis(self, contour: np.ndarray) -> LongAxis:
         return LongAxis.of(contour, self._towards_apex)
 
-    def volume(self, contours: Contours, phase: int) -> float:
-        return volumes.method_of_discs(self.axis(contours[0, phase])) if (0, phase) in contours else 0
+    def by_slice(self, contours: Contours, phase: int) -> np.ndarray:
+        return np.array([volumes.method_of_discs(self.axis(contours[0, phase])) if (0, phase) in contours else 0])
 
     def area_length(self, contours: Contours, phase: int) -> float | None:
         return volumes.area_length(self.axis(contours[0, phase])) if (0, phase) in contours else None

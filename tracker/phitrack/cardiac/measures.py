@@ -1,18 +1,23 @@
-"""From contours to the ventricle's measures. Pure and quick, so that an editor can call it on every change."""
+"""From contours to the ventricles' measures. Pure and quick, so that an editor can call it on every change."""
 
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 
 import numpy as np
 
+from phitrack.cardiac import strain
 from phitrack.cardiac.beats import find_beats, peak_rates, preferring
-from phitrack.cardiac.gauges import Contours, Place, gauge_for
+from phitrack.cardiac.curves import without_steps
+from phitrack.cardiac.gauges import Contours, Gauge, StackGauge, gauge_for
 from phitrack.cardiac.record import Beat, Measures
+from phitrack.cardiac.segments import has_orientation, segments_of
+from phitrack.cardiac.structures import Place
 from phitrack.geometry import Outline
 from phitrack.geometry.long_axis import area, is_elongated
 from phitrack.io.medical.study import Plane, Study
 
 MYOCARDIUM_G_PER_ML = 1.05
+SPECK = 0.05  # of the largest part's area
 
 
 def measure(
@@ -21,50 +26,61 @@ def measure(
     excluded: Collection[Place] = (),
     epicardia: Mapping[Place, Outline] | None = None,
     drawn: Collection[int] = (),
+    right: Mapping[Place, Outline] | None = None,
 ) -> Measures:
     """Measure outlines given by (slice, phase). One that is missing, empty or excluded encloses nothing.
 
     `drawn` are the phases of a reader's own contours, which win a near tie for end-diastole or end-systole.
     """
-    inner, outer = contours_of(study, cavities), contours_of(study, epicardia or {})
-    levels = sorted({level for level, _ in (*inner, *outer)})
-    outer = {place: contour for place, contour in outer.items() if place not in excluded}
-    inner = {place: contour for place, contour in inner.items() if place not in excluded}
+    given = [contours_of(study, each or {}) for each in (cavities, epicardia, right)]
+    inner, outer, beside = ({place: each[place] for place in each if place not in excluded} for each in given)
     if len({phase for _, phase in inner}) < 2:
         return Measures(areas_px=[0.0] * study.phases, notes=("Contours at two phases at least are needed.",))
     view = view_of(study, inner)
-    gauge = gauge_for(study, view, levels, inner)
-    pixel = float(np.prod(study.spacing_mm or 1))
-    areas = np.array([gauge.areas(inner, phase).sum() for phase in range(study.phases)]) / pixel
-    curve = np.array([gauge.volume(inner, phase) for phase in range(study.phases)]) if gauge.method else areas
-    notes, missing = list(gauge.notes), np.flatnonzero(areas == 0)
-    if len(missing):
+    gauge = gauge_for(study, view, sorted({level for level, _ in (*given[0], *given[1])}), inner)
+    notes, phases = list(gauge.notes), range(study.phases)
+    areas = np.array([gauge.areas(inner, phase).sum() for phase in phases]) / float(np.prod(study.spacing_mm or 1))
+    if len(missing := np.flatnonzero(areas == 0)):
         notes.append(f"Phases without any contour were interpolated: {', '.join(map(str, missing))}.")
-        known, period = np.flatnonzero(areas), study.phases if study.cyclic else None
-        for values in (areas, curve):
-            values[missing] = np.interp(missing, known, values[known], period=period)
-    phases = find_beats(curve, study.cyclic)
-    if len(phases) == 1:
-        phases = [preferring(phases[0], curve, drawn)]
-    diastoles, systoles = map(list, zip(*phases, strict=True))
-    millilitres = gauge.method is not None and study.spacing_mm is not None
+    volumes = np.array([gauge.by_slice(inner, phase) for phase in phases]).T
+    areas = _filled_in(areas, study)
+    summed = _filled_in(volumes.sum(axis=0), study) if gauge.method else areas
+    beats = find_beats(summed, study.cyclic)
+    if len(beats) == 1:
+        beats = [preferring(beats[0], summed, drawn)]
+    diastoles, systoles = map(list, zip(*beats, strict=True))
+    scale = 1e-3 if gauge.method and study.spacing_mm else None
+
+    def curve_of(by_slice: np.ndarray, levels: list[int]) -> np.ndarray:
+        left_out = np.array([[(level, phase) in excluded for phase in phases] for level in levels])
+        exact = {*diastoles, *systoles, *drawn, *missing, *(missing - 1) % len(phases), *(missing + 1) % len(phases)}
+        return _filled_in(without_steps(by_slice, left_out, exact, study.cyclic), study)
 
     def ends(quantity: Callable[[int], float | None]) -> tuple[float | None, float | None]:
         return _mean([quantity(phase) for phase in diastoles]), _mean([quantity(phase) for phase in systoles])
 
     def in_ml(volume: float | None) -> float | None:
-        return float(volume) / 1000 if millilitres and volume is not None else None
+        return float(volume) * scale if scale and volume is not None else None
 
-    edv, esv = curve[diastoles].mean(), curve[systoles].mean()
+    curve = curve_of(volumes, gauge.levels) if gauge.method else areas
+    edv, esv = ends(curve.__getitem__)
     ejection, filling = (None, None) if study.times is None else peak_rates(curve, study.times, study.cyclic)
-    muscle = in_ml(ends(lambda phase: gauge.muscle(inner, outer, phase))[0])
+    muscle = MYOCARDIUM_G_PER_ML * np.array([gauge.muscle(inner, outer, phase) for phase in phases]).T
+    mass, mass_es = ends(lambda phase: total if (total := muscle[:, phase].sum()) > 0 else None)
     thickness = ends(lambda phase: gauge.thickness(inner, outer, phase) if study.spacing_mm else None)
     by_area = ends(lambda phase: gauge.area_length(inner, phase))
-    strains = [gauge.strain(inner, *beat) for beat in phases]
-    if millilitres and study.times is None:
+    right_gauge = gauge_for(study, view, sorted({*gauge.levels, *(level for level, _ in given[2])}), inner)
+    right_curve = None
+    if isinstance(right_gauge, StackGauge) and len({level for level, _ in beside}) > 1:
+        right_curve = curve_of(np.array([right_gauge.by_slice(beside, at) for at in phases]).T, right_gauge.levels)
+    rv_edv, rv_esv = (None, None) if right_curve is None else ends(right_curve.__getitem__)
+    segments = segments_of(study, inner, outer, beside, *beats[0]) if scale and view == "short-axis" else ()
+    if scale and study.times is None:
         notes.append("The files hold no timing, so there are no rates.")
-    if millilitres and muscle is None:
+    if scale and mass is None:
         notes.append("Mass needs the epicardium on every slice at end-diastole.")
+    if segments and not has_orientation(study):
+        notes.append("The files hold no orientation, so the segments assume that the slices are seen from the apex.")
     measures = Measures(
         view=view,
         method=gauge.method,
@@ -76,31 +92,73 @@ def measure(
         heart_rate_bpm=_heart_rate(study, diastoles),
         peak_ejection_rate_ml_per_s=in_ml(ejection),
         peak_filling_rate_ml_per_s=in_ml(filling),
-        mass_g=None if muscle is None else muscle * MYOCARDIUM_G_PER_ML,
+        mass_g=in_ml(mass),
+        mass_es_g=in_ml(mass_es),
+        rv_edv_ml=in_ml(rv_edv),
+        rv_esv_ml=in_ml(rv_esv),
+        rv_ef_percent=fall_percent(rv_edv, rv_esv),
         wall_thickness_ed_mm=thickness[0],
         wall_thickness_es_mm=thickness[1],
-        fac_percent=fall_percent(areas[diastoles].mean(), areas[systoles].mean()),
-        strain_from_contour_length_percent=_mean(strains),
+        fac_percent=fall_percent(*ends(areas.__getitem__)),
         edv_area_length_ml=in_ml(by_area[0]),
         esv_area_length_ml=in_ml(by_area[1]),
         ef_area_length_percent=fall_percent(*by_area),
-        volumes_ml=(curve / 1000).tolist() if millilitres else None,
+        volumes_ml=(curve * scale).tolist() if scale else None,
+        rv_volumes_ml=(right_curve * scale).tolist() if scale and right_curve is not None else None,
+        masses_g=(curve_of(muscle, gauge.levels) * scale).tolist() if scale and muscle.sum() > 0 else None,
         areas_px=areas.tolist(),
+        segments=segments,
         beats=tuple(
             Beat(
                 ed, es, in_ml(curve[ed]), in_ml(curve[es]), fall_percent(curve[ed], curve[es]) if gauge.method else None
             )
-            for ed, es in phases
+            for ed, es in beats
         ),
         notes=tuple(notes),
     )
-    return with_derived(measures, study)
+    return with_derived(_with_strain(measures, gauge, inner, outer, study.phases), study)
+
+
+def _filled_in(values: np.ndarray, study: Study) -> np.ndarray:
+    """With the phases that have nothing interpolated."""
+    known = np.flatnonzero(values > 1e-9)
+    period = study.phases if study.cyclic else None
+    return np.interp(np.arange(len(values)), known, values[known], period=period) if len(known) else values
+
+
+def _with_strain(measures: Measures, gauge: Gauge, inner: Contours, outer: Contours, phases: int) -> Measures:
+    levels, along = strain.steady_levels(inner, measures.ed_phase), "longitudinal"
+    lengths = strain.endocardial_lengths(gauge, inner, levels, phases)
+    thicknesses = np.full(phases, np.nan)
+    if measures.view == "short-axis":
+        along, thicknesses = "circumferential", strain.wall_thicknesses(inner, outer, levels, phases)
+
+    def in_systole(values: np.ndarray) -> float | None:
+        change = np.mean([100 * (values[beat.es_phase] / values[beat.ed_phase] - 1) for beat in measures.beats])
+        return float(change) if np.isfinite(change) else None
+
+    curves = {along: lengths, "radial": thicknesses}
+    return replace(
+        measures,
+        strain_from_contour_length_percent=in_systole(lengths),
+        radial_strain_percent=in_systole(thicknesses),
+        strain_curves_percent={
+            name: curve for name, each in curves.items() if (curve := strain.strain_curve(each, measures.ed_phase))
+        },
+    )
 
 
 def contours_of(study: Study, outlines: Mapping[Place, Outline]) -> Contours:
-    """The largest contour of each outline that has one: in millimetres, or in pixels without a calibration."""
+    """The contour of each outline that has one: in millimetres, or in pixels without a calibration."""
     rings = {place: outline.contours() for place, outline in outlines.items() if not outline.is_empty}
-    return {place: max(each, key=area) * (study.spacing_mm or 1) for place, each in rings.items() if each}
+    return {place: _joined(each) * (study.spacing_mm or 1) for place, each in rings.items() if each}
+
+
+def _joined(rings: list[np.ndarray]) -> np.ndarray:
+    """Several parts, as a basal right cavity has, as one path that goes out to each and back. It keeps their area."""
+    largest, *others = sorted(rings, key=area, reverse=True)
+    detours = [[largest[:1], ring, ring[:1]] for ring in others if area(ring) > SPECK * area(largest)]
+    return np.vstack([largest, *(part for detour in detours for part in detour)])
 
 
 def view_of(study: Study, contours: Contours) -> Plane:
@@ -127,6 +185,7 @@ def _heart_rate(study: Study, diastoles: list[int]) -> float | None:
 def with_derived(measures: Measures, study: Study) -> Measures:
     """With what follows from the two volumes: the stroke, the output, and all that is indexed to body surface."""
     edv, esv, rate = measures.edv_ml, measures.esv_ml, measures.heart_rate_bpm
+    rv_edv, rv_esv = measures.rv_edv_ml, measures.rv_esv_ml
     stroke = None if edv is None or esv is None else edv - esv
     output = stroke * rate / 1000 if stroke is not None and rate else None
     height, weight = study.height_m, study.weight_kg
@@ -145,6 +204,9 @@ def with_derived(measures: Measures, study: Study) -> Measures:
         stroke_volume_index_ml_per_m2=index(stroke),
         cardiac_index_l_per_min_per_m2=index(output),
         mass_index_g_per_m2=index(measures.mass_g),
+        rv_stroke_volume_ml=None if rv_edv is None or rv_esv is None else rv_edv - rv_esv,
+        rv_edv_index_ml_per_m2=index(rv_edv),
+        rv_esv_index_ml_per_m2=index(rv_esv),
     )
 
 

@@ -1,4 +1,4 @@
-"""Pictures of an analysis: each slice round its ventricle, with the contours drawn on."""
+"""Pictures of an analysis: each slice round its ventricles, with the contours drawn on."""
 
 import math
 from functools import cached_property
@@ -7,10 +7,13 @@ import cv2
 import numpy as np
 
 from phitrack.cardiac.analysis import Analysis
+from phitrack.cardiac.structures import STRUCTURES
 from phitrack.geometry import enclosing_box
 from phitrack.io.overlay import canvas_of, colour_of, draw_contours
 
-ENDOCARDIUM, EPICARDIUM, EXCLUDED = colour_of(1), colour_of(2), (150, 150, 150)
+COLOURS = {structure: colour_of(structure.label) for structure in STRUCTURES}
+EXCLUDED = (150, 150, 150)
+THUMBNAIL_SIDE = 88
 
 
 class Pictures:
@@ -18,7 +21,7 @@ class Pictures:
 
     def __init__(self, analysis: Analysis) -> None:
         self.analysis = analysis
-        self.levels = sorted({level for level, _ in analysis.cavities})
+        self.levels = range(len(analysis.study.slices))
         self.side = 208 if len(self.levels) > 1 else 560
 
     def tile(self, level: int, phase: int) -> np.ndarray:
@@ -26,11 +29,10 @@ class Pictures:
         image = analysis.study.slices[level].images[phase]
         image = cv2.warpAffine(image, self._to_tile, (self.side, self.side), flags=cv2.INTER_CUBIC)
         canvas = canvas_of(cv2.convertScaleAbs(image, alpha=self._gains[level]))
-        excluded = place in analysis.excluded
-        cavity = analysis.cavities[place].contours if place in analysis.cavities else []
-        wall = analysis.epicardia[place].contours() if place in analysis.epicardia and not excluded else []
-        for contours, colour in ((wall, EPICARDIUM), (cavity, EXCLUDED if excluded else ENDOCARDIUM)):
+        for structure, outlines in analysis.outlines.items():
+            contours = outlines[place].contours() if place in outlines else []
             placed = [contour @ self._to_tile[:, :2] + self._to_tile[:, 2] for contour in contours]
+            colour = EXCLUDED if place in analysis.excluded else COLOURS[structure]
             draw_contours(canvas, placed, colour, 1 + (self.side > 300))
         return canvas
 
@@ -48,14 +50,32 @@ class Pictures:
         _write(canvas, f"phase {phase}" + (f"  {volumes[phase]:.0f} mL" if volumes else ""), (6, len(canvas) - 8))
         return canvas
 
+    def thumbnail(self) -> np.ndarray:
+        """The stack in a row at end-diastole, over the same at end-systole."""
+        ends = self.analysis.measures.ed_phase, self.analysis.measures.es_phase
+        sheet = np.vstack([np.hstack([self.tile(level, phase) for level in self.levels]) for phase in ends])
+        size = THUMBNAIL_SIDE * len(self.levels), THUMBNAIL_SIDE * len(ends)
+        return cv2.resize(sheet, size, interpolation=cv2.INTER_AREA)
+
+    def surroundings(self, least_mm: float) -> tuple[slice, slice]:
+        """The rows and columns of the heart, with room to move any contour."""
+        (corner, size), study = self._box, self.analysis.study
+        half = max(0.8 * size.max(), least_mm / 2 / min(study.spacing_mm or [np.inf]))
+        left, top = (corner + size / 2 - half).clip(0).astype(int).tolist()
+        return np.s_[top : top + int(2 * half), left : left + int(2 * half)]
+
+    @cached_property
+    def _box(self) -> np.ndarray:
+        """The corner and the size of all the contours together."""
+        boxes = (outline.box for each in self.analysis.outlines.values() for outline in each.values())
+        return np.reshape(enclosing_box(boxes), (2, 2))
+
     @cached_property
     def _to_tile(self) -> np.ndarray:
         """From image points to tile points, with square millimetres."""
-        outlines = [result.outline for result in self.analysis.cavities.values()]
-        boxes = (each.box for each in (*outlines, *self.analysis.epicardia.values()) if not each.is_empty)
-        corner, size = np.reshape(enclosing_box(boxes), (2, 2))
+        corner, size = self._box
         spacing = np.array(self.analysis.study.spacing_mm or (1, 1))
-        zoom = spacing * self.side / (1.35 * np.max(size * spacing))
+        zoom = spacing * self.side / ((1.2 if len(self.levels) > 1 else 1.35) * np.max(size * spacing))
         return np.column_stack([np.diag(zoom), self.side / 2 - zoom * (corner + size / 2)])
 
     @cached_property
@@ -64,6 +84,12 @@ class Pictures:
         slices, size = self.analysis.study.slices, (self.side, self.side)
         fields = {level: cv2.warpAffine(slices[level].images[0], self._to_tile, size) for level in self.levels}
         return {level: 255 / max(float(np.percentile(field[::4, ::4], 99.5)), 64) for level, field in fields.items()}
+
+
+def jpeg(picture: np.ndarray) -> bytes:
+    """With its colours at full resolution, or thin contours would fade."""
+    options = [cv2.IMWRITE_JPEG_QUALITY, 88, cv2.IMWRITE_JPEG_SAMPLING_FACTOR, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444]
+    return cv2.imencode(".jpg", cv2.cvtColor(picture, cv2.COLOR_RGB2BGR), options)[1].tobytes()
 
 
 def _write(canvas: np.ndarray, text: str, corner: tuple[int, int]) -> None:

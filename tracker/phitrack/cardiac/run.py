@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from phitrack.cardiac.analysis import Analysis, analyse
-from phitrack.cardiac.finding import find_ventricle
-from phitrack.cardiac.outputs import check_out, write_results
+from phitrack.cardiac.analysis import Analysis, analyse, check_slice
+from phitrack.cardiac.driver import NoHeart
+from phitrack.cardiac.outputs import destination_of, write_results
 from phitrack.cardiac.starts import Drawn, parse_exclusions, read_contours, read_epicardia
 from phitrack.errors import InputError
 from phitrack.io.medical import Study, read_study
@@ -20,8 +20,8 @@ Paths = Path | str | Sequence[Path | str] | None
 
 
 def run_study(study: Path | str, out: Path | str, **options: Any) -> dict[str, Any]:
-    """Write a study's results and return its scalar measures. The options are those of `process_study`."""
-    return process_study(Path(study), Path(out), **options).measures.scalars()
+    """Write a study's results and return its row of measures. The options are those of `process_study`."""
+    return process_study(Path(study), Path(out), **options).row()
 
 
 def process_study(
@@ -42,6 +42,7 @@ def process_study(
     biplane: Path | None = None,
     biplane_init: Paths = None,
     biplane_series: str | None = None,
+    weights: Path | str | None = None,
     config: Config | None = None,
     overrides: Collection[str] = (),
     force: bool = False,
@@ -49,29 +50,30 @@ def process_study(
 ) -> Analysis:
     """Each option is the command's, of the same name. Earlier results are replaced only once the new ones are ready."""
     inner, outer, second = _listed(init), _listed(epi), _listed(biplane_init)
-    if bool(inner) == (point is not None):
-        raise InputError(f"{path}: start with either --init or --point")
-    if (slice is not None and inner) or (phase is not None and point is not None and not outer):
+    if (slice is not None and point is None) or (phase is not None and not inner and not outer):
         raise InputError(f"{path}: --slice goes with --point, and --phase with --init")
     if bool(biplane) != bool(second):
         raise InputError(f"{path}: --biplane and --biplane-init go together")
-    given = [*inner, *outer, *second]
-    check_out(out, force, [path, *given, *(each / "masks" for each in given)])
+    inputs = [path, *inner, *outer, *second, *_listed(biplane), *_listed(weights)]
+    overrides = [*(overrides or ()), *(f"heart.weights={each}" for each in _listed(weights))]
 
     study = _completed(read_study(path, series), view, fps, height_cm, weight_kg)
+    other = _completed(read_study(biplane, biplane_series), view, fps, height_cm, weight_kg) if biplane else None
+    destination_of(out, study, other, force, inputs).check()
+    check_slice(study, slice)
     excluded = parse_exclusions(exclude, study)
-    drawn = read_contours(inner, study, phase) if point is None else Drawn(find_ventricle(study, point, slice))
+    drawn = read_contours(inner, study, phase) if inner else Drawn({})
     epicardia = drawn.epicardia | (read_epicardia(outer, study, phase) if outer else {})
-    analysis = analyse(study, drawn.cavities, epicardia, excluded, config, overrides or (), progress)
-    if point is not None:
-        note = "The slices were found from one click: check the first and the last."
-        analysis = replace(analysis, notes=(note, *analysis.notes))
-    if biplane:
-        other = _completed(read_study(biplane, biplane_series), view, fps, height_cm, weight_kg)
+    try:
+        analysis = analyse(
+            study, drawn.cavities, epicardia, excluded, config, overrides, progress, right=drawn.right, point=point
+        )
+    except NoHeart as error:
+        raise InputError(f"{path}: {error}") from None
+    if other:
         drawn = read_contours(second, other)
-        other_view = analyse(other, drawn.cavities, drawn.epicardia, (), config, overrides or ())
-        analysis = replace(analysis, second_view=other_view)
-    write_results(analysis, out, force)
+        analysis = replace(analysis, second_view=analyse(other, drawn.cavities, drawn.epicardia, (), config, overrides))
+    write_results(analysis, out, force, inputs)
     return analysis
 
 

@@ -9,8 +9,9 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from phitrack.cardiac.gauges import Place
+from phitrack.cardiac.structures import CAVITY, EPICARDIUM, RIGHT, Outlines, Place, Structure
 from phitrack.errors import InputError
+from phitrack.geometry import Outline
 from phitrack.io import read_labels
 from phitrack.io.folders import frame_numbers, list_images
 from phitrack.io.masks import Legend
@@ -20,6 +21,8 @@ from phitrack.io.medical.reading import is_nifti
 Masks = dict[Place, np.ndarray]
 
 ENCLOSED = 0.6  # the share of a cavity's border that its wall must cover; the right ventricle's is far less
+BESIDE = 0.1  # likewise for the right cavity
+WHOLE_READING_MM = 50
 
 
 @dataclass(frozen=True)
@@ -28,27 +31,62 @@ class Drawn:
 
     cavities: Masks
     epicardia: Masks = field(default_factory=dict)
+    right: Masks = field(default_factory=dict)
+
+    @property
+    def by_structure(self) -> dict[Structure, Masks]:
+        return {CAVITY: self.cavities, EPICARDIUM: self.epicardia, RIGHT: self.right}
 
 
 def read_contours(paths: Path | Iterable[Path], study: Study, phase: int | None = None) -> Drawn:
-    """Masks of the cavity, or label maps of the cavity and its wall. `phase` is for a file that names none."""
+    """Masks of the cavity, or label maps with its wall and the right cavity. `phase` is for a file that names none."""
     paths = [Path(paths)] if isinstance(paths, str | Path) else list(map(Path, paths))
-    labels = _read_all(paths, study, phase)
-    cavity, wall = _roles(labels, paths[0])
-    cavities = {place: _one_region(each == cavity, paths[0], place) for place, each in labels.items()}
-    walled = {place: each for place, each in labels.items() if wall and (each == wall).any()}
-    return Drawn(cavities, {place: _filled((each == wall) | cavities[place]) for place, each in walled.items()})
+    drawn = Drawn({})
+    for path, labels in _read_all(paths, study, phase).items():
+        cavity, wall, right = roles(list(labels.values()), path)
+        walled, sided = ({at for (_, at), each in labels.items() if label and label in each} for label in (wall, right))
+        for place, each in labels.items():
+            found = {CAVITY: _one_region(each == cavity, path, place)}
+            # A structure that is missing from a whole phase was not drawn there, nor is a cavity ever without a wall.
+            if place[1] in walled and (wall in each or not found[CAVITY].any()):
+                found[EPICARDIUM] = _filled((each == wall) | found[CAVITY])
+            if place[1] in sided:
+                found[RIGHT] = each == right
+            for structure, mask in found.items():
+                _put(drawn.by_structure[structure], place, mask, path)
+    return drawn
+
+
+def with_ends_closed(drawn: Outlines, study: Study) -> Outlines:
+    """A reader who has contoured a ventricle from end to end at some phase says that the slices beyond are empty."""
+    closed = {structure: dict(outlines) for structure, outlines in drawn.items()}
+    positions = np.array(study.positions_mm or range(len(study.slices))) * (1 if study.spacing_mm else 10)
+    for outlines in closed.values():
+        for phase in {phase for _, phase in outlines}:
+            levels = sorted(level for (level, at), each in outlines.items() if at == phase and not each.is_empty)
+            if len(levels) > 3 and np.diff(levels).max() <= 2 and np.ptp(positions[levels]) >= WHOLE_READING_MM:
+                for level in (*range(levels[0]), *range(levels[-1] + 1, len(study.slices))):
+                    outlines.setdefault((level, phase), Outline.empty())
+    return closed
 
 
 def read_epicardia(paths: list[Path], study: Study, phase: int | None = None) -> Masks:
     """Masks of all that lies inside the epicardium, or of the wall alone as a closed ring."""
-    return {place: _one_region(each > 0, paths[0], place) for place, each in _read_all(paths, study, phase).items()}
+    masks: Masks = {}
+    for path, labels in _read_all(paths, study, phase).items():
+        for place, each in labels.items():
+            _put(masks, place, _one_region(each > 0, path, place), path)
+    return masks
 
 
 def mask_name(study: Study, level: int, phase: int) -> str:
     """What the mask of a slice and phase is called, in the results and in a start."""
     if names := study.slices[level].names:
         return f"{names[phase]}.png"
+    return numbered_mask_name(study, level, phase)
+
+
+def numbered_mask_name(study: Study, level: int, phase: int) -> str:
     return f"slice{level:02}_phase{phase:02}.png" if len(study.slices) > 1 else f"{phase:05}.png"
 
 
@@ -69,24 +107,29 @@ def parse_exclusions(texts: Iterable[str], study: Study) -> set[Place]:
     return excluded
 
 
-def _read_all(paths: list[Path], study: Study, phase: int | None) -> Masks:
+def _read_all(paths: list[Path], study: Study, phase: int | None) -> dict[Path, Masks]:
+    """The label maps of each path apart, since each may number its structures in its own way."""
     if phase is not None and not 0 <= phase < study.phases:
         raise InputError(f"--phase {phase}: the study has phases 0 to {study.phases - 1}")
-    labels: Masks = {}
-    legend = Legend()
-    for path in paths:
+    labels: dict[Path, Masks] = {path: {} for path in paths}
+    for path, own in labels.items():
         if not path.exists():
             raise InputError(f"{path}: no such file or folder")
         if is_nifti(path):
-            found = [(path, *item) for item in _from_volume(path, study, phase).items()]
+            own |= _from_volume(path, study, phase)
         else:
-            found = [(file, at, _read_mask(file, study, at[0], legend)) for file, at in _places(path, study, phase)]
-        for file, place, each in found:
-            if not np.array_equal(labels.setdefault(place, each), each):
-                raise InputError(f"{file}: a second, different contour for slice {place[0]}, phase {place[1]}")
-    if not any(each.any() for each in labels.values()):
+            places = _places(path, study, phase)
+            legend = Legend([file for file, _ in places])
+            for file, place in places:
+                _put(own, place, _read_mask(file, study, place[0], legend), file)
+    if not any(each.any() for own in labels.values() for each in own.values()):
         raise InputError(f"{paths[0]}: holds no contour")
     return labels
+
+
+def _put(masks: Masks, place: Place, mask: np.ndarray, file: Path) -> None:
+    if not np.array_equal(masks.setdefault(place, mask), mask):
+        raise InputError(f"{file}: a second, different contour for slice {place[0]}, phase {place[1]}")
 
 
 def _read_mask(file: Path, study: Study, level: int, legend: Legend) -> np.ndarray:
@@ -142,12 +185,15 @@ def _from_volume(path: Path, study: Study, phase: int | None) -> Masks:
     return {(level, at): each for at, stack in by_phase.items() if stack.any() for level, each in enumerate(stack)}
 
 
-def _roles(labels: Masks, path: Path) -> tuple[int, int | None]:
-    """The labels of the cavity and of its wall. Data sets number them differently, but one encloses the other."""
-    drawn = [each for each in labels.values() if each.any()]
+def roles(labels: list[np.ndarray], path: Path) -> tuple[int, int | None, int | None]:
+    """The labels of the left cavity, its wall and the right cavity.
+
+    Data sets number them differently, but the wall encloses the one cavity and has the other beside it.
+    """
+    drawn = [each for each in labels if each.any()]
     used = sorted({int(label) for each in drawn for label in np.flatnonzero(np.bincount(each.ravel()))} - {0})
-    if len(used) == 1:
-        return used[0], None
+    if len(used) < 2:
+        return max(used, default=1), None, None
     neighbours = {label: np.zeros(256) for label in used}
     for each in drawn[:: len(drawn) // 30 + 1]:
         for label, counts in neighbours.items():
@@ -156,7 +202,10 @@ def _roles(labels: Masks, path: Path) -> tuple[int, int | None]:
     share, cavity, wall = max((neighbours[a][b] / max(neighbours[a].sum(), 1), a, b) for a, b in permutations(used, 2))
     if share < ENCLOSED:
         raise InputError(f"{path}: none of the labels {used} lies inside another; give masks of the cavity alone")
-    return cavity, wall
+    # Papillary muscles with a label of their own lie in the cavity, not outside the heart.
+    outside = (each for each in used if each not in (cavity, wall) and neighbours[each][0] > neighbours[each][cavity])
+    right = max(outside, key=lambda label: neighbours[label][wall], default=None)
+    return cavity, wall, right if right and neighbours[right][wall] > BESIDE * neighbours[right].sum() else None
 
 
 def _one_region(mask: np.ndarray, path: Path, place: Place) -> np.ndarray:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from phitrack.geometry.long_axis import DISCS, LongAxis, resample
+from phitrack.geometry.star import Star
 
 
 def length(points: np.ndarray, closed: bool = True) -> float:
@@ -16,9 +17,9 @@ def smoothed(contour: np.ndarray, harmonics: int = 12) -> np.ndarray:
     return np.fft.irfft(spectrum[: harmonics + 1], 256, axis=0)
 
 
-def summed_discs(areas: np.ndarray, positions: np.ndarray) -> float:
-    """The volume of a stack. Each slice reaches half-way to its neighbours, and as far beyond the ends."""
-    return float(areas @ np.abs(np.gradient(positions)))
+def disc_heights(positions: np.ndarray) -> np.ndarray:
+    """In a stack, each slice reaches half-way to its neighbours, and as far beyond the ends."""
+    return np.abs(np.gradient(positions))
 
 
 def method_of_discs(view: LongAxis, other: LongAxis | None = None) -> float:
@@ -31,6 +32,10 @@ def area_length(view: LongAxis, other: LongAxis | None = None) -> float:
     """The volume of the ellipsoid with these areas and this length: 8 A₁ A₂ / 3πL."""
     other = other or view
     return 8 * view.area * other.area / (3 * np.pi * max(view.length, other.length))
+
+
+def radii_of(contour: np.ndarray, centre: np.ndarray) -> np.ndarray:
+    return Star.through(contour, centre).radii
 
 
 def mean_distance(points: np.ndarray, contour: np.ndarray) -> float:

@@ -9,7 +9,6 @@ import numpy as np
 from phitrack.geometry.star import Star, smooth_round
 from phitrack.settings.heart import HeartSettings
 from phitrack.terms.base import Evidence, Term, View
-from phitrack.terms.keyframe_pair import recall, remember
 
 REACH = 0.1  # How far outside the contour blood is looked for, as a share of its radius.
 WALL = 0.3  # The depth of the ring that gives the muscle's grey, likewise.
@@ -27,7 +26,7 @@ class BloodPool(Term):
         if not (view.phi > 0).any():
             return Evidence(np.zeros_like(view.phi))
         current, hull = self._hull(view)
-        margin = recall(self.memory, current.radius * view.window.step)["margin"] if self.memory else 0
+        margin = self._margin(current.radius * view.window.step) if self.memory else 0
         target = Star(hull.centre, hull.radii + margin * current.radius)
         return Evidence(target.level(view.phi.shape) * np.float32(self._settings.pool))
 
@@ -35,7 +34,12 @@ class BloodPool(Term):
         if keyframe and (view.phi > 0).any():
             given, hull = self._hull(view)
             margin = smooth_round(given.radii - hull.radii, HARMONICS + 1) / given.radius
-            remember(self.memory, given.radius * view.window.step, margin=margin)
+            for name, value in {"margin": margin, "radius": np.array(given.radius * view.window.step)}.items():
+                self.memory[name] = np.stack([value, self.memory[name][0] if name in self.memory else value])
+
+    def _margin(self, radius: float) -> np.ndarray:
+        """Of the last two keyframes, that of the nearer size, which is the nearer phase."""
+        return self.memory["margin"][np.abs(self.memory["radius"] - radius).argmin()]
 
     def _hull(self, view: View) -> tuple[Star, Star]:
         current = Star.of(view.phi)
@@ -49,11 +53,11 @@ def blood_and_muscle(grey: np.ndarray, phi: np.ndarray, radius: float) -> tuple[
     return _quantile(grey[phi > 0], 0.7), _quantile(grey[ring], 0.3)
 
 
-def blood_hull(grey: np.ndarray, phi: np.ndarray, near: Star, threshold: float, reach: float = REACH) -> Star:
+def blood_hull(grey: np.ndarray, phi: np.ndarray, near: Star, threshold: float) -> Star:
     """The smooth convex hull of the blood in and just round a contour, which is given both as `phi` and as `near`."""
     blood, muscle = blood_and_muscle(grey, phi, near.radius)
     brightness = (grey - muscle) / max(blood - muscle, 1) - threshold
-    level = np.minimum(4 * brightness, phi + reach * near.radius)
+    level = np.minimum(4 * brightness, phi + REACH * near.radius)
     count, parts = cv2.connectedComponents((level > 0).view(np.uint8), connectivity=4)
     if count < 2:
         return near

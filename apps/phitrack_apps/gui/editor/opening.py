@@ -2,22 +2,29 @@
 
 import os
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+from urllib.parse import quote
 
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QFileDialog, QMenu, QWidget
 
-from phitrack.annotation import SUFFIX, ChangedSource, MissingSource, Project
+from phitrack.annotation import SUFFIX, ChangedSource, MissingSource, MissingStudy, Project
+from phitrack.cardiac.stored import is_results
 from phitrack.errors import InputError
 from phitrack.io.folders import is_run
+from phitrack.io.medical import SeveralSeries
+from phitrack.io.medical.reading import is_nifti
+from phitrack_apps.gui.editor.series import SeriesDialog
 from phitrack_apps.gui.widgets.controls import add_action
 from phitrack_apps.gui.widgets.messages import busy, confirm
 
 
-def project_file(source: Path) -> Path:
+def project_file(source: Path, series: str | None = None) -> Path:
     """Where a source's project is kept unless the user says otherwise: beside it, and named after it."""
     source = Path(os.path.abspath(source))  # noqa: PTH100  # resolve() would follow a link out of the user's folder
-    return source if source.suffix.lower() == SUFFIX else Path(f"{source}{SUFFIX}")
+    chosen = f".series-{quote(series, safe='')}" if series else ""
+    return source if source.suffix.lower() == SUFFIX else Path(f"{source}{chosen}{SUFFIX}")
 
 
 def open_project(
@@ -40,7 +47,11 @@ def open_project(
                 return Project.open(file := source)
             if not file.exists():
                 return create(file, source)
-            return Project.open(file, None if is_run(source) else source)
+            return Project.open(file, None if is_run(source) or is_results(source) else source)
+    except SeveralSeries:
+        return open_series(source, parent, None if file == project_file(source) else file)
+    except MissingStudy as error:
+        return _with_study(file, source, parent) if confirm(parent, str(error), "Locate…") else None
     except ChangedSource as error:
         question = f"{error}.\n\nUse these frames all the same? The keyframes are kept, and the rest is tracked again."
         if confirm(parent, question, "Use these frames"):
@@ -52,6 +63,30 @@ def open_project(
             return None
     name = QFileDialog.getOpenFileName(parent, "Locate the video, or any frame of its folder", str(source.parent))[0]
     return _relocated(source, Path(name)) if name else None
+
+
+def open_series(
+    study: Path, parent: QWidget | None, file: Path | None = None, current: Path | None = None
+) -> Project | None:
+    """Ask which series. Each choice has a project of its own; the `current` one is not opened twice."""
+    if not (series := SeriesDialog(study, parent).ask()) or project_file(study, series) == current:
+        return None
+    with busy():
+        file = file or project_file(study, series)
+        return Project.open(file, study) if file.exists() else Project.create_study(file, study, series)
+
+
+def _with_study(file: Path, results: Path, parent: QWidget | None) -> Project | None:
+    title = "Locate the study: its NIfTI file, or any file of its DICOM folder"
+    if not (name := QFileDialog.getOpenFileName(parent, title, str(results.parent))[0]):
+        return None
+    study = Path(name) if is_nifti(Path(name)) else Path(name).parent
+    create = partial(Project.create_from_results, file, results, study)
+    try:
+        with busy():
+            return create()
+    except SeveralSeries:
+        return create(series) if (series := SeriesDialog(study, parent).ask()) else None
 
 
 def _relocated(file: Path, found: Path) -> Project:

@@ -1,5 +1,6 @@
 """The editor's canvas: the present frame under the project's outlines."""
 
+import cv2
 import numpy as np
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QMenu
@@ -35,6 +36,7 @@ class Stage(Canvas):
         self._fill = add_action(menu, "Fill", self._show_outlines, "Shift+G", checked=project.phases is None)
         self._names = add_action(menu, "Names", self._show_outlines, checked=project.phases is None)
         state.moved.connect(self._show_frame)
+        state.regreyed.connect(self._show_frame)
         state.changed.connect(self._show_outlines)
 
     def shut_down(self) -> None:
@@ -46,7 +48,7 @@ class Stage(Canvas):
             image, self._damage = self._frames[self._state.frame].image, ""
         except InputError as error:
             image, self._damage = np.zeros(self._state.project.shape, np.uint8), str(error)
-        self.show_image(image)
+        self.show_image(cv2.LUT(image, self._state.greys) if self._state.project.phases else image)
         self._show_outlines()
         if not self._state.following:  # the tracker needs the cores more
             self._settled.start(0 if abs(self._state.frame - self._shown) <= 4 else SETTLE_MS)
@@ -76,10 +78,14 @@ class Stage(Canvas):
         if isinstance(project, StudyProject) and project.excluded().flat[state.frame]:
             return "Excluded from the volumes", WARNING
         if state.selected is None:
-            in_study = "Click in the cavity" if state.starts_by_click else "Draw round the cavity"
+            in_study = "Click in the heart" if state.starts_by_click else "Draw round the cavity"
             return f"{in_study if project.phases else 'Drag a box round an object'} to begin", TEXT
         name, status = project.objects[state.selected].name, state.timeline(state.selected).status
-        if not (status == Status.KEYFRAME).any():
+        if (
+            not (status == Status.KEYFRAME).any()
+            and not state.timeline(state.selected).stale.any()
+            and not status.any()
+        ):
             return f"Outline {name} on any frame", TEXT
         if not project.phases and set(np.unique(status)) == {Status.KEYFRAME, Status.UNTRACKED}:
             return f"Correct the outline of {name} if need be, then press T to track it", TEXT

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
 
+import numpy as np
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from phitrack.annotation import Project, ShapeSeries, StudyProject, Timeline
@@ -19,6 +20,7 @@ class EditorState(QObject):
     edited = Signal()  # by the user, as opposed to by tracking
     navigated = Signal()  # moved by the user
     reshaped = Signal()  # `shapes` is up to date again
+    regreyed = Signal()  # another window or level
     said = Signal(str)
 
     def __init__(self, project: Project, parent: QObject) -> None:
@@ -31,6 +33,7 @@ class EditorState(QObject):
         self.selection: range | None = None  # frames marked on the timeline
         self.following = False  # whether the picture goes with the tracker
         self.shapes: ShapeSeries | None = None
+        self.greys = np.arange(256, dtype=np.uint8)  # what is shown for each grey
         self._timelines: dict[int, Timeline] = {}
         self._shaping = Background(self)
         self._reshape = QTimer(self, singleShot=True)
@@ -46,10 +49,7 @@ class EditorState(QObject):
     @property
     def starts_by_click(self) -> bool:
         """Only in short-axis MR can the ventricle be found from a point."""
-        project = self.project
-        return (
-            isinstance(project, StudyProject) and project.study.modality != "US" and project.study.plane != "long-axis"
-        )
+        return isinstance(self.project, StudyProject) and self.project.finds_heart
 
     @property
     def colour(self) -> str:
@@ -68,6 +68,10 @@ class EditorState(QObject):
         if frame != self.frame and 0 <= frame < self.project.count:
             self.frame = frame
             self.moved.emit()
+
+    def set_greys(self, greys: np.ndarray) -> None:
+        self.greys = greys
+        self.regreyed.emit()
 
     def take_over(self) -> None:
         """Neither the tracker nor playback moves the picture any more."""

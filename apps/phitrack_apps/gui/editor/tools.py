@@ -43,7 +43,7 @@ class Tools(QWidget):
             return StrokeGesture(lambda line, radius: done(stroke_mask(line, radius, shape)), colour, self._size.value)
 
         if state.starts_by_click:
-            self._add("Point", "V", ClickGesture(self._find_ventricle), "Click in the cavity to outline every slice.")
+            self._add("Point", "V", ClickGesture(self._find_ventricle), "Click in the heart to outline every slice.")
         self._add("Box", "R", BoxGesture(self._snap, self._pick), "Drag a box round the object; it snaps to the edge.")
         inside, outside = partial(self._refit, "inside"), partial(self._refit, "outside")
         self._add("Inside", "I", stroke(inside, GOOD), "Draw over a part that was missed; the contour refits.")
@@ -58,7 +58,6 @@ class Tools(QWidget):
         add_action(menu, "Larger brush", lambda: self._size.setValue(round(self._size.value() * 1.3)), "]")
         self._size.valueChanged.connect(lambda: canvas.viewport().update())
         self.setLayout(row(*map(button, self._group.actions()), self._size_panel, self._blend, spacing=3))
-        # Point replaces every slice's keyframe, so it is not left in the hand of someone who is correcting.
         first = polygon if state.project.phases and not state.starts_by_click else self._group.actions()[0]
         (self._brush if state.project.phases and state.project.objects else first).trigger()
 
@@ -98,11 +97,11 @@ class Tools(QWidget):
                 state.project.set_keyframe(object_id, state.frame, after)
 
     def _find_ventricle(self, point: tuple[float, float]) -> None:
-        with busy(), self._state.edit("Find the ventricle") as project:
+        with busy(), self._state.edit("Find the heart") as project:
             assert isinstance(project, StudyProject)
             try:
                 project.find_ventricle(self._state.frame, point)
             except InputError as error:  # its message speaks of the command line
-                raise InputError("No ventricle was found here. Click in its cavity, or draw round it.") from error
-        self._canvas.zoom_to_object()
+                raise InputError("No heart was found here. Click in it, or draw round the left cavity.") from error
+        self._state.select(1)
         self._brush.trigger()

@@ -95,7 +95,7 @@ class TrackingPanel(QWidget):
             self.stop()
         elif state.stale_count():
             self.start(follow=True)
-        elif any(map(state.project.keyframes, state.project.objects)):
+        elif any(state.timeline(object_id).status.any() for object_id in state.project.objects):
             state.said.emit("Everything is tracked.")
         else:
             state.said.emit("Outline an object on one frame first.")

@@ -1,12 +1,15 @@
 """The editor's window: its menus and layout."""
 
+from contextlib import suppress
 from pathlib import Path
 
 from PySide6.QtCore import Signal
 from PySide6.QtGui import QCloseEvent
-from PySide6.QtWidgets import QFileDialog, QMainWindow, QMenu
+from PySide6.QtWidgets import QFileDialog, QMainWindow, QMenu, QStackedWidget
 
 from phitrack.annotation import Project, Status, StudyProject
+from phitrack.cardiac.driver import NoHeart
+from phitrack.cardiac.structures import CAVITY
 from phitrack_apps.gui.editor.cardiac import CardiacPanel
 from phitrack_apps.gui.editor.edits import Edits
 from phitrack_apps.gui.editor.exporting import ExportDialog
@@ -40,7 +43,13 @@ class EditorWindow(QMainWindow):
         titles = ("&File", "&Edit", "&Tools", "&Object", "&Go", "&View", "T&rack")
         file, edit, tools, objects, go, view, track = map(self.menuBar().addMenu, titles)
 
+        if isinstance(project, StudyProject) and not project.objects and not project.next_redo:
+            with busy(), suppress(NoHeart):
+                project.find_ventricle()
+                state.selected = project.structures[CAVITY]
         self.canvas = Stage(state, view)
+        self.views = QStackedWidget()
+        self.views.addWidget(self.canvas)
         self.tools = Tools(state, self.canvas, tools)
         self.transport = Transport(state, go)
         self.objects = ObjectsPanel(state, objects)
@@ -49,7 +58,8 @@ class EditorWindow(QMainWindow):
         self.model = ModelPanel(state, track)
         self.cardiac = None
         if isinstance(project, StudyProject):
-            self.cardiac = CardiacPanel(state, project, self.menuBar().addMenu("&Study"))
+            self.cardiac = CardiacPanel(state, project, self.menuBar().addMenu("&Study"), self.views)
+            self.cardiac.opened.connect(self.opened)
         plots = add_action(view, "Plots", lambda: self.transport.plots.setVisible(plots.isChecked()), checked=True)
         edits = Edits(state, edit)
         self._fill_file_menu(file)
@@ -59,7 +69,7 @@ class EditorWindow(QMainWindow):
         steps = button(self.transport.review), button(self._export), button(self.tracking.action, "primary")
         add_toolbar(self, self.tools, None, *history, *steps)
         panels = [each for each in (self.cardiac, self.objects, self.tracking, self.model) if each]
-        self.setCentralWidget(panel(row(column(self.canvas, self.transport, spacing=0), sidebar(*panels), spacing=0)))
+        self.setCentralWidget(panel(row(column(self.views, self.transport, spacing=0), sidebar(*panels), spacing=0)))
         self._frame_status, self.pointer = label(kind="muted"), label(kind="muted")
         self.statusBar().setSizeGripEnabled(False)
         self.statusBar().setContentsMargins(8, 0, 8, 0)
@@ -78,6 +88,8 @@ class EditorWindow(QMainWindow):
         state.moved.emit()
         state.refresh()
         state.reshape()
+        if self.cardiac:
+            self.tracking.start(follow=False)
         if project.source.notes:
             state.said.emit(project.source.notes[0])
 

@@ -17,12 +17,9 @@ from phitrack.io.medical import codecs, ultrasound
 from phitrack.io.medical.grid import affine_of, placement, reference_of
 from phitrack.io.medical.headers import Frames, number, read_headers
 from phitrack.io.medical.series import choose_stack, depth, phase_keys, plane_of
-from phitrack.io.medical.study import Loop, Study, check_size, to_bytes
+from phitrack.io.medical.study import Loop, Study, check_size, is_serial, to_bytes
 
 LONGEST_BEAT_S = 2.0
-SERIAL_NAME = re.compile(
-    r"((i|im|img|image|mr|us|frame|slice|s|se|ser|series)[-_]?)?0{0,7}\d{1,5}|im-\d{4}-\d{4}", re.IGNORECASE | re.ASCII
-)
 
 codecs.register()
 
@@ -70,7 +67,7 @@ def read(path: Path, files: list[Path], series: str | None) -> Study:
             pixels = np.array([own.to_stack(each, (dataset.Rows, dataset.Columns), cv2.INTER_CUBIC) for each in pixels])
             notes.append(f"Slice {level} has another field of view, and was resampled to the stack's.")
         called = tuple(names[header.path] for header in loop)
-        loops.append(Loop(pixels, _times(loop), called if named and all(map(_is_serial, called)) else (), own))
+        loops.append(Loop(pixels, _times(loop), called if named and all(map(is_serial, called)) else (), own))
     if named and not all(loop.names for loop in loops):
         notes.append("Masks are named by slice and phase where a DICOM file's name is more than a serial number.")
     beats = [loop[0].beat for loop in leaders if loop[0].beat]
@@ -164,11 +161,6 @@ def _file_names(stack: list[list[Frames]]) -> dict[Path, str]:
         return {path: bare(path.name) for paths in phases for path in paths}
     root = os.path.commonpath([path.parent for paths in phases for path in paths])
     return {path: bare(path.relative_to(root).as_posix()) for paths in phases for path in paths}
-
-
-def _is_serial(name: str) -> bool:
-    """Any other name may hold the patient's, an accession number or a UID."""
-    return all(SERIAL_NAME.fullmatch(part) for part in name.split("/"))
 
 
 def _plausible(value: object, low: float, high: float) -> float | None:

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from phitrack.errors import InputError
+from phitrack.io.medical import archive
 from phitrack.io.medical.study import Loop, Study
 
 MAX_FILES = 50_000  # A whole cardiac examination has a few thousand.
@@ -33,9 +34,14 @@ def read_study(path: Path | str, series: str | None = None) -> Study:
     return study
 
 
+def read_volume(path: Path) -> Study:
+    """As `read_study`, but a single phase will do."""
+    return _read(path, None)
+
+
 def open_loop(path: Path | str) -> Loop:
     """The only loop of a file or folder, to be tracked like any video."""
-    study = _read(Path(path), None)
+    study = read_volume(Path(path))
     if len(study.slices) > 1:
         raise InputError(f"{path}: a stack of {len(study.slices)} slices; name one loop, or use `phitrack cardiac`")
     return study.slices[0]
@@ -50,7 +56,7 @@ def read_label_volume(path: Path | str, onto: Study | Path | None = None) -> np.
     from phitrack.io.medical import labels
 
     if isinstance(onto, Path):
-        onto = _read(onto, None) if is_medical(onto) else None
+        onto = read_volume(onto) if is_medical(onto) else None
     return labels.read(Path(path), onto)
 
 
@@ -63,6 +69,8 @@ def list_series(path: Path | str) -> dict[str, str]:
 
 
 def _read(path: Path, series: str | None) -> Study:
+    if path.name == archive.NAME and path.is_file() and series is None:
+        return archive.read(path)
     if is_nifti(path) and path.exists() and series is None:
         from phitrack.io.medical import nifti
 

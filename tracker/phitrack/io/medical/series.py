@@ -12,7 +12,7 @@ import numpy as np
 from phitrack.errors import InputError
 from phitrack.io.medical.headers import Frames, Header, number
 from phitrack.io.medical.rescans import acquired, scans_of
-from phitrack.io.medical.study import Plane
+from phitrack.io.medical.study import Plane, SeveralSeries
 
 TOWARDS_APEX = np.array([0.65, -0.6, -0.47])  # A usual heart points left, forward and down.
 SAME_PLACE_MM = 0.5
@@ -75,7 +75,7 @@ def choose_stack(path: Path, headers: Frames, wanted: str | None) -> tuple[list[
         stacks = [stack for stack in stacks if 2 * _count(stack) > max(map(_count, stacks))]  # Not the scouts.
     if len(stacks) != 1 or _is_doubled(stack := _without_other_scans(stacks[0])):
         problem = "several series could be meant" if wanted is None else f"--series {wanted} is not one stack"
-        raise InputError(f"{path}: {problem}; choose with --series among {_listing(cines)}")
+        raise SeveralSeries(f"{path}: {problem}; choose with --series among {_listing(cines)}")
 
     first = stack[0].first
     scans = sorted((loop for series in stack for loop in series.loops), key=lambda loop: acquired(loop[0]))

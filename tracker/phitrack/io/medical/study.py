@@ -1,5 +1,6 @@
 """What a medical file becomes once read. Nothing here identifies a patient."""
 
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
@@ -13,6 +14,13 @@ from phitrack.errors import InputError
 Plane = Literal["short-axis", "long-axis"]
 
 MAX_SAMPLES = 2_000_000_000  # A study is held in memory; a long colour loop has a third of this.
+SERIAL_NAME = re.compile(
+    r"((i|im|img|image|mr|us|frame|slice|s|se|ser|series)[-_]?)?0{0,7}\d{1,5}|im-\d{4}-\d{4}", re.IGNORECASE | re.ASCII
+)
+
+
+class SeveralSeries(InputError):
+    """The files hold more than one loop or stack, and the user must choose."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,6 +85,11 @@ class Study:
         """Each phase's time, averaged over the slices, which come from different heartbeats."""
         known = [loop.times for loop in self.slices if loop.times is not None]
         return np.mean(known, axis=0) if known else None
+
+
+def is_serial(name: str) -> bool:
+    """Whether a DICOM file's name may reach the results. Any other may hold an accession number or a name."""
+    return all(SERIAL_NAME.fullmatch(part) for part in name.split("/"))
 
 
 def check_size(path: Path, samples: int) -> None:

@@ -1,5 +1,0 @@
-"""`Database`, where `study` imports it from."""
-
-from phitrack.io.database import Database
-
-__all__ = ["Database"]
