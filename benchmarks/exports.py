@@ -27,8 +27,9 @@ from pycocotools import mask as coco_mask
 from pycocotools.coco import COCO
 
 from phitrack import scenes
+from phitrack.geometry import CroppedMask
 from phitrack.io import PALETTE, ArraySource
-from phitrack.io.exchange import Annotations, Instance, Patch, export, training_masks
+from phitrack.io.exchange import Annotations, Instance, export, training_masks
 from phitrack.io.exchange.records import plain_object
 from phitrack.metrics import jaccard
 from tables import Race, cpu_ms, print_races
@@ -53,7 +54,7 @@ class Clip:
 
 def ours(format: str, clip: Clip, out: Path) -> Path:
     def instances(frame: int) -> list[Instance]:
-        return [Instance(id, Patch.of(mask)) for id, mask in clip.masks[frame].items()]
+        return [Instance(id, CroppedMask.of(mask)) for id, mask in clip.masks[frame].items()]
 
     objects, count = {id: plain_object(id) for id in range(1, PLAYERS + 1)}, len(clip.masks)
     annotations = Annotations("clip", clip.shape, range(count), count, objects, instances, ArraySource(clip.images))

@@ -2,8 +2,9 @@ import cv2
 import numpy as np
 import pytest
 
+from phitrack.geometry import CroppedMask
 from phitrack.io import ArraySource
-from phitrack.io.exchange import Annotations, Instance, Patch, TrackedObject, export
+from phitrack.io.exchange import Annotations, Instance, TrackedObject, export
 
 SHAPE = (61, 83)
 OBJECTS = {1: TrackedObject(1, "=1+1", "<b>&", "#112233"), 7: TrackedObject(7, 'Zoë "7"', "car", "#ffeedd")}
@@ -27,7 +28,7 @@ def truth():
 @pytest.fixture
 def annotations(truth):
     def instances(frame):
-        return [Instance(id, Patch.of(mask), keyframe=frame == 0) for id, mask in truth[frame].items()]
+        return [Instance(id, CroppedMask.of(mask), keyframe=frame == 0) for id, mask in truth[frame].items()]
 
     source = ArraySource([np.full((*SHAPE, 3), (200, 100, frame), np.uint8) for frame in range(4)])
     return Annotations("my clip", SHAPE, range(4), 4, OBJECTS, instances, source)

@@ -3,8 +3,9 @@ import numpy as np
 import pytest
 from pycocotools import mask as coco
 
-from phitrack.io.exchange import Instance, Patch, polygons, rle
-from phitrack.io.exchange.patch import split
+from phitrack.geometry import CroppedMask
+from phitrack.geometry.cropped import split
+from phitrack.io.exchange import Instance, polygons, rle
 from phitrack.io.keyframes import labels_in
 
 
@@ -18,7 +19,7 @@ def random_masks(count=60):
 
 def test_coco_runs_go_down_the_columns():
     mask = np.array([[0, 1, 1], [0, 1, 0]], bool)
-    assert rle.encode(Patch.of(mask), mask.shape) == {"size": [2, 3], "counts": "231"}
+    assert rle.encode(CroppedMask.of(mask), mask.shape) == {"size": [2, 3], "counts": "231"}
     assert rle.row_runs(mask).tolist() == [1, 2, 1, 1, 1]
 
 
@@ -27,7 +28,7 @@ def test_runs_are_those_of_pycocotools():
     large[1990:1995, 2900:2950] = large[3, 2] = True
     for mask in (*random_masks(), large):
         counts = coco.encode(np.asfortranarray(mask, np.uint8))["counts"].decode()
-        assert rle.encode(Patch.of(mask), mask.shape)["counts"] == counts
+        assert rle.encode(CroppedMask.of(mask), mask.shape)["counts"] == counts
         assert np.array_equal(rle.decode(counts, mask.shape).on(mask.shape), mask)
 
 
@@ -35,7 +36,7 @@ def test_runs_may_be_empty_and_as_long_as_the_largest_frame():
     for runs in ([0, 0, 1, 2, 0, 1, 2, 0], [3, 0, 0, 1, 2, 0, 0], [0, 0, 4, 1, 1, 0], [1, 1, 4, 0]):
         expected = np.repeat(np.arange(len(runs)) % 2, runs).reshape(3, 2).T
         assert np.array_equal(rle.decode(runs, (2, 3)).on((2, 3)), expected)
-    corner = Patch(8191, 8190, np.ones((1, 1), bool))
+    corner = CroppedMask(8191, 8190, np.ones((1, 1), bool))
     assert rle.decode(rle.encode(corner, (8192, 8192))["counts"], (8192, 8192)).box == corner.box
 
 
@@ -45,7 +46,7 @@ def test_a_label_map_splits_into_the_patch_of_each_label():
         patches = split(labels)
         assert list(patches) == labels_in(labels) == np.unique(labels[mask]).tolist()
         for label, patch in patches.items():
-            assert patch.box == Patch.of(labels == label).box
+            assert patch.box == CroppedMask.of(labels == label).box
             assert np.array_equal(patch.on(mask.shape), labels == label)
 
 
@@ -63,38 +64,38 @@ def test_a_polygon_covers_the_pixels_whose_centres_it_holds():
 
 
 def test_a_pixels_contour_is_a_diamond_that_winds_as_an_outlines():
-    (line,) = polygons.contours(Patch(4, 7, np.ones((1, 1), bool)))
+    (line,) = CroppedMask(4, 7, np.ones((1, 1), bool)).contours()
     assert sorted(line.tolist()) == [[3.5, 7], [4, 6.5], [4, 7.5], [4.5, 7]]
     assert cv2.contourArea(line.astype(np.float32), oriented=True) == 0.5
 
 
 def test_any_mask_survives_as_one_polygon():
     for mask in filter(np.any, random_masks()):
-        polygon = polygons.joined(Instance(1, Patch.of(mask)).polygons(mask.shape))
+        polygon = polygons.joined(Instance(1, CroppedMask.of(mask)).polygons(mask.shape))
         assert np.array_equal(polygons.fill(polygon, mask.shape).on(mask.shape), mask)
 
 
 def test_a_contour_that_barely_holds_a_pixel_still_gives_a_polygon():
     sliver = np.array([[3.95, 7], [4, 6.95], [4.05, 7], [4, 7.05]])
-    polygon = Instance(1, Patch(4, 7, np.ones((1, 1), bool)), lines=[sliver]).polygon((9, 9))
+    polygon = Instance(1, CroppedMask(4, 7, np.ones((1, 1), bool)), lines=[sliver]).polygon((9, 9))
     assert polygons.fill(polygon, (9, 9)).box == (4, 7, 1, 1)
 
 
 def test_a_discs_polygon_keeps_its_area():
     disc = np.hypot(*(np.indices((50, 50)) - 25)) <= 20
-    (polygon,) = Instance(1, Patch.of(disc)).polygons(disc.shape)
+    (polygon,) = Instance(1, CroppedMask.of(disc)).polygons(disc.shape)
     assert cv2.contourArea(polygon.astype(np.float32)) == pytest.approx(disc.sum(), rel=0.002)
 
 
 def test_a_patch_of_a_large_frame_fits_its_object():
     mask = np.zeros((700, 901), bool)
-    assert not Patch.of(mask)
+    assert not CroppedMask.of(mask)
     mask[63, 900] = mask[640, 7] = True
-    assert Patch.of(mask, 1, 2).box == (8, 65, 894, 578)
-    assert np.array_equal(Patch.of(mask.T).on((901, 700)), mask.T)
+    assert CroppedMask.of(mask, 1, 2).box == (8, 65, 894, 578)
+    assert np.array_equal(CroppedMask.of(mask.T).on((901, 700)), mask.T)
 
 
 def test_a_patch_is_cut_to_the_frame():
-    patch = Patch(-2, 3, np.ones((4, 4), bool))
+    patch = CroppedMask(-2, 3, np.ones((4, 4), bool))
     assert patch.within((5, 5)).box == (0, 3, 2, 2)
     assert not patch.within((2, 2))

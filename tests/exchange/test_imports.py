@@ -34,10 +34,10 @@ def cvat(path, body):
 def test_an_export_comes_back_as_it_went(exported, annotations, truth, format):
     marks, complete = read_marks(exported(format), annotations.shape, 4)
     found = [{} for _ in truth]
-    for mark in (mark for mark in marks if mark.patch):
+    for mark in (mark for mark in marks if mark.mask):
         owner = annotations.objects[mark.identity]
         assert (mark.name, mark.category, mark.colour) == (owner.name, owner.category, owner.colour)
-        found[mark.frame][owner.id] = found[mark.frame].get(owner.id, False) | mark.patch.on(mark.shape)
+        found[mark.frame][owner.id] = found[mark.frame].get(owner.id, False) | mark.mask.on(mark.shape)
     assert list(complete) == [0, 1, 2, 3]
     for masks, expected in zip(found, truth, strict=True):
         if format == "davis" and 7 in expected:
@@ -72,7 +72,7 @@ def test_coco_with_plain_runs_and_without_ids(tmp_path):
     ]
     path = tmp_path / "coco.json"
     path.write_text(json.dumps({"images": images, "annotations": entries, "categories": [{"id": 2, "name": "dog"}]}))
-    assert [(m.frame, m.name, m.patch.box) for m in marks_of(path)] == [
+    assert [(m.frame, m.name, m.mask.box) for m in marks_of(path)] == [
         (1, "dog", (1, 1, 1, 3)),
         (9, "dog", (2, 2, 4, 4)),
     ]
@@ -89,7 +89,7 @@ def test_cvat_gives_what_was_drawn_and_not_what_it_interpolated(tmp_path):
         '<track id="2" label="ball"><box frame="0" keyframe="1" xtl="0" ytl="0" xbr="4" ybr="4"/></track>'
         '<image name="frame_000007" width="12" height="10"><ellipse label="cat" cx="5" cy="5" rx="3" ry="1"/></image>'
     )
-    found = sorted((m.name, m.frame, m.patch.area) for m in marks_of(cvat(tmp_path / "a.xml", body)))
+    found = sorted((m.name, m.frame, m.mask.area) for m in marks_of(cvat(tmp_path / "a.xml", body)))
     dog = "dog track 0"
     assert found == [("cat", 5, 16), ("cat", 7, 12), (dog, 0, 16), (dog, 2, 16), (dog, 3, 0)]
 
@@ -100,7 +100,7 @@ def test_labelme_circles_and_masks(tmp_path):
     mask = {"shape_type": "mask", "points": [[4, 5], [6, 6]], "mask": base64.b64encode(png.getvalue()).decode()}
     circle = {"shape_type": "circle", "points": [[5, 5], [5, 7]]}
     marks = marks_of(labelme(tmp_path / "a.json", mask | {"label": "dog"}, circle | {"label": "dog"}))
-    assert [(m.frame, m.name, m.patch.box) for m in marks] == [(3, "dog", (4, 5, 3, 2)), (3, "dog (2)", (3, 3, 4, 4))]
+    assert [(m.frame, m.name, m.mask.box) for m in marks] == [(3, "dog", (4, 5, 3, 2)), (3, "dog (2)", (3, 3, 4, 4))]
 
 
 def test_look_alikes_without_ids_are_not_guessed_at(tmp_path):

@@ -3,8 +3,7 @@
 import cv2
 import numpy as np
 
-from phitrack.geometry import Outline, Window, signed_distance
-from phitrack.io.exchange import Patch
+from phitrack.geometry import CroppedMask, Outline, Window, signed_distance
 from phitrack.settings import Settings
 from phitrack.solver import minimise
 from phitrack.terms import Evidence
@@ -22,7 +21,7 @@ def refit(image: np.ndarray, mask: np.ndarray, stroke: np.ndarray, inside: bool)
     """The stroke's side of the contour grows from it, over what is like it and near it. Nothing else moves."""
     side = mask == inside
     gained = stroke & ~side
-    if not (drawn := Patch.of(gained)):
+    if not (drawn := CroppedMask.of(gained)):
         return mask
     reach, (left, top, width, height) = _reach(drawn, side, mask), drawn.box
     box = left - 3 * reach, top - 3 * reach, width + 6 * reach, height + 6 * reach
@@ -37,13 +36,13 @@ def refit(image: np.ndarray, mask: np.ndarray, stroke: np.ndarray, inside: bool)
     solution = minimise(window, signed_distance(marked | held), evidence, None, _SETTINGS)
     place, grown = Outline(window, solution.phi).patch(mask.shape)
     gained[place] |= grown & ~side[place]
-    candidate = Patch.of(gained)
+    candidate = CroppedMask.of(gained)
     parts = cv2.connectedComponents(candidate.pixels.view(np.uint8), connectivity=4)[1]
     touched = np.unique(parts[drawn.on(parts.shape, candidate.left, candidate.top)])
-    return mask ^ Patch(candidate.left, candidate.top, np.isin(parts, touched)).on(mask.shape)
+    return mask ^ CroppedMask(candidate.left, candidate.top, np.isin(parts, touched)).on(mask.shape)
 
 
-def _reach(drawn: Patch, side: np.ndarray, mask: np.ndarray) -> float:
+def _reach(drawn: CroppedMask, side: np.ndarray, mask: np.ndarray) -> float:
     """A stroke runs down the middle of what it means, which is thus about as wide as the stroke is from the contour."""
     length = max(drawn.box[2:])
     near = tuple(slice(max(each.start - 2 * length, 0), each.stop + 2 * length) for each in drawn.slices)
@@ -52,7 +51,7 @@ def _reach(drawn: Patch, side: np.ndarray, mask: np.ndarray) -> float:
     return max(0.9 * min(float(gap), length), 0.04 * np.count_nonzero(mask) ** 0.5, 4)
 
 
-def _marked(drawn: Patch, window: Window) -> np.ndarray:
+def _marked(drawn: CroppedMask, window: Window) -> np.ndarray:
     """The stroke on the window, where resampling could lose a thin one."""
     points = window.to_grid(np.argwhere(drawn.pixels)[:, ::-1] + drawn.box[:2])
     columns, rows = points.round().clip(0, (window.width - 1, window.height - 1)).astype(int).T

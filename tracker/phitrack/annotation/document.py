@@ -18,8 +18,9 @@ from phitrack.annotation.facts import Edit, Facts
 from phitrack.annotation.results import Results
 from phitrack.depth import binary
 from phitrack.errors import InputError
+from phitrack.geometry import CroppedMask
 from phitrack.io.database import Database
-from phitrack.io.exchange import Patch, TrackedObject
+from phitrack.io.exchange import TrackedObject
 from phitrack.io.exchange.records import plain_object
 from phitrack.io.regions import Region
 from phitrack.limits import MAX_OBJECTS
@@ -111,10 +112,12 @@ class Document:
         """What the person drew here: empty if nothing, or if they said that the object is absent."""
         return Region(self._facts.get("keyframe", id, frame) or b"")
 
-    def set_keyframe(self, id: int, frame: int, mask: np.ndarray | Patch) -> None:
+    def set_keyframe(self, id: int, frame: int, mask: np.ndarray | CroppedMask) -> None:
         """An empty mask says that the object is absent here. Any other ends an absence that covers the frame."""
         id, frame = self._object(id).id, self._frame(frame)
-        region = Region.of(mask.within(self.shape) if isinstance(mask, Patch) else Patch.of(self._of_frame_size(mask)))
+        region = Region.of(
+            mask.within(self.shape) if isinstance(mask, CroppedMask) else CroppedMask.of(self._of_frame_size(mask))
+        )
         with self.edit("Set keyframe", id, frame):
             self._facts.put("keyframe", id, frame, region.packed)
             for first, last in self.absences(id):

@@ -17,13 +17,14 @@ from phitrack.annotation.series import ShapeSeries, shape_series
 from phitrack.annotation.suggestion import benefit
 from phitrack.annotation.tracks import Status
 from phitrack.errors import InputError
+from phitrack.geometry import CroppedMask
+from phitrack.geometry.cropped import split
 from phitrack.io import Source, open_source
 from phitrack.io.database import Database
 from phitrack.io.destination import replacing
 from phitrack.io.exchange import Annotations, export
 from phitrack.io.exchange.documents import is_annotation_file
 from phitrack.io.exchange.exporting import Progress, format_name, replaceable
-from phitrack.io.exchange.patch import EMPTY, split
 from phitrack.io.folders import RECORD, is_run
 from phitrack.io.medical.reading import is_nifti
 from phitrack.io.opening import source_files
@@ -245,7 +246,9 @@ class Project(Propagation):
             for id in run.labels:
                 if basis := self._dependencies(id).basis[frame]:
                     _, confidence, hidden = verdicts.get((frame, id), runs.Verdict())
-                    self._results.add(id, frame, basis, Region.of(patches.get(id, EMPTY)), confidence, hidden)
+                    self._results.add(
+                        id, frame, basis, Region.of(patches.get(id, CroppedMask.empty())), confidence, hidden
+                    )
         self._results.save()
 
 

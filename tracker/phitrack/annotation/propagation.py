@@ -133,4 +133,4 @@ class Propagation(Tracks):
         frames = frames[~self._marked_absent(id)[frames]]
         first, last = np.searchsorted(frames, (ends[0], ends[-1]))
         near = frames[max(first - MORE_TEACHERS, 0) : last + 1 + MORE_TEACHERS].tolist()
-        return {frame: self.keyframe(id, frame).patch.on(self.shape) for frame in near}
+        return {frame: self.keyframe(id, frame).mask.on(self.shape) for frame in near}

@@ -6,9 +6,9 @@ from typing import NamedTuple
 from pydantic import ValidationError
 
 from phitrack.errors import InputError
+from phitrack.geometry.cropped import split
 from phitrack.io import Source
 from phitrack.io.exchange import Annotations, Instance
-from phitrack.io.exchange.patch import split
 from phitrack.io.exchange.records import plain_object
 from phitrack.io.keyframes import labels_in
 from phitrack.io.medical import is_medical

@@ -313,7 +313,7 @@ class StudyProject(Project):
 
 @lru_cache(maxsize=4096)  # The driver knows an unchanged keyframe by its identity.
 def _as_drawn(region: Region, shape: tuple[int, int]) -> Outline:
-    return Outline.from_mask(region.patch.on(shape))
+    return Outline.from_mask(region.mask.on(shape))
 
 
 @lru_cache(maxsize=4096)  # A correction changes one slice, and the measures need them all again.

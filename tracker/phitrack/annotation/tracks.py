@@ -10,8 +10,8 @@ import numpy as np
 from phitrack.annotation.dependencies import Dependencies
 from phitrack.annotation.document import Document
 from phitrack.annotation.facts import digest
+from phitrack.geometry.cropped import paint
 from phitrack.io.exchange import Instance
-from phitrack.io.exchange.patch import paint
 from phitrack.io.regions import Region
 
 
@@ -62,11 +62,11 @@ class Tracks(Document):
         return self.region(id, frame).contours
 
     def mask(self, id: int, frame: int) -> np.ndarray:
-        return self.region(id, frame).patch.on(self.shape)
+        return self.region(id, frame).mask.on(self.shape)
 
     def labels(self, frame: int) -> np.ndarray:
         """Each pixel's object; where they overlap, the one in front."""
-        return paint(((each.id, each.patch) for each in self._instances(frame)), self.shape)
+        return paint(((each.id, each.mask) for each in self._instances(frame)), self.shape)
 
     def _instances(self, frame: int) -> list[Instance]:
         """From back to front: what is more hidden lies further back, and a keyframe covers all."""
@@ -78,7 +78,7 @@ class Tracks(Document):
                     (found,) = self._results.summaries(id, plan.basis, np.s_[frame : frame + 1])
                     given = bool(plan.keyframe[frame])
                     confidence, depth = (1.0, -1.0) if given else (float(found["confidence"]), float(found["hidden"]))
-                    layers.append((depth, Instance(id, region.patch, given, confidence, region.contours)))
+                    layers.append((depth, Instance(id, region.mask, given, confidence, region.contours)))
         return [instance for _, instance in sorted(layers, key=lambda layer: -layer[0])]
 
     def _keyframe_areas(self, id: int, frames: list[int]) -> list[float]:

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from phitrack.annotation.document import Document, one_line
 from phitrack.errors import InputError
+from phitrack.geometry.cropped import split
 from phitrack.io import Source, read_labels
 from phitrack.io.exchange import read_tracks
-from phitrack.io.exchange.patch import split
 from phitrack.io.exchange.records import Mark
 from phitrack.io.label_volumes import read_volume_keyframes
 from phitrack.limits import MAX_OBJECTS
@@ -59,5 +59,5 @@ def import_tracks(document: Document, path: Path, names: Sequence[str]) -> int:
     for track in sorted(tracks, key=lambda track: track.first.identity not in range(1, MAX_OBJECTS + 1)):
         id = owner_of(track.first)
         for frame in sorted(track.runs):
-            document.set_keyframe(id, frame, track.patch(frame))
+            document.set_keyframe(id, frame, track.cropped(frame))
     return count

@@ -38,7 +38,7 @@ def read_project_keyframes(path: Path, shape: tuple[int, int], length: int) -> t
             objects[id] = frames = frames | {first: ABSENT, last: ABSENT}
 
     def mask(id: int, frame: int) -> np.ndarray:
-        return Region(objects[id][frame]).patch.on(shape)
+        return Region(objects[id][frame]).mask.on(shape)
 
     keyframes = {id: Masks(sorted(frames), partial(mask, id)) for id, frames in objects.items()}
     return keyframes, {frame for frames in objects.values() for frame, packed in frames.items() if packed}

@@ -1,15 +1,13 @@
 """An object in one frame, as a project stores it: its exact mask, and its contours ready to be drawn."""
 
-import zlib
 from dataclasses import dataclass
 from functools import cached_property
 
 import cv2
 import numpy as np
 
-from phitrack.geometry import Outline, Window
-from phitrack.io.exchange import polygons
-from phitrack.io.exchange.patch import EMPTY, Patch
+from phitrack.geometry import CroppedMask, Outline, Window
+from phitrack.geometry.cropped import BOX_BYTES
 
 _TOLERANCE = 0.03  # Pixels by which a stored contour may depart from the zero level.
 ABSENT = b""
@@ -17,25 +15,28 @@ ABSENT = b""
 
 @dataclass(frozen=True)
 class Region:
-    """Little-endian: int32 left, top, width, height, number of contours and each one's length; their points as
-    float32; then the box's pixels, row by row, one bit each, deflated. An empty region has no bytes.
+    """`packed` is `CroppedMask.pack()` with the contours put in after the box. An empty region has no bytes.
+
+    The contours are little-endian: their number and each one's length as int32, then their points as float32.
     """
 
     packed: bytes = ABSENT
 
     @classmethod
-    def of(cls, patch: Patch, contours: list[np.ndarray] | None = None) -> "Region":
-        if not patch:
+    def of(cls, mask: CroppedMask, contours: list[np.ndarray] | None = None) -> "Region":
+        """The region of `mask`, with its own contours unless finer `contours` are given."""
+        if not mask:
             return cls()
-        lines = [_thinned(line) for line in contours or polygons.contours(patch)]
-        header = np.array([*patch.box, len(lines), *map(len, lines)], "<i4")
-        pixels = zlib.compress(np.packbits(patch.pixels).tobytes(), 1)
-        return cls(header.tobytes() + np.concatenate(lines).astype("<f4").tobytes() + pixels)
+        lines = [_thinned(line) for line in contours or mask.contours()]
+        lengths, points = np.array([len(lines), *map(len, lines)], "<i4"), np.concatenate(lines).astype("<f4")
+        packed = mask.pack()
+        return cls(packed[:BOX_BYTES] + lengths.tobytes() + points.tobytes() + packed[BOX_BYTES:])
 
     @classmethod
     def of_outline(cls, outline: Outline, shape: tuple[int, int]) -> "Region":
+        """The region of `outline` in a frame of `shape`."""
         (rows, columns), inside = outline.patch(shape)
-        return cls.of(Patch.of(inside, columns.start or 0, rows.start or 0), outline.contours())
+        return cls.of(CroppedMask.of(inside, columns.start or 0, rows.start or 0), outline.contours())
 
     def __bool__(self) -> bool:
         return bool(self.packed)
@@ -47,25 +48,27 @@ class Region:
 
     @property
     def contours(self) -> list[np.ndarray]:
+        """The closed lines round its parts and holes, as (n, 2) arrays of frame points."""
         if not self:
             return []
         _, ends, start = self._layout
         return np.split(np.frombuffer(self.packed, "<f4", 2 * ends[-1], start).reshape(-1, 2).astype(float), ends[:-1])
 
     @property
-    def patch(self) -> Patch:
+    def mask(self) -> CroppedMask:
+        """Its exact pixels."""
         if not self:
-            return EMPTY
-        (left, top, width, height), ends, start = self._layout
-        bits = np.frombuffer(zlib.decompress(self.packed[start + 8 * ends[-1] :]), np.uint8)
-        return Patch(left, top, np.unpackbits(bits, count=width * height).reshape(height, width).view(bool))
+            return CroppedMask.empty()
+        _, ends, start = self._layout
+        return CroppedMask.unpack(self.packed[:BOX_BYTES] + self.packed[start + 8 * ends[-1] :])
 
     @property
     def area(self) -> float:
+        """The area within its contours, in pixels."""
         return abs(sum(cv2.contourArea(line.astype(np.float32), oriented=True) for line in self.contours))
 
     def outline(self, pixels: int = 96**2) -> Outline:
-        """The sub-pixel contours as a level set on a grid of about this size, whatever the object's."""
+        """The sub-pixel contours as a level set on a grid of about `pixels` points, whatever the object's size."""
         if not self:
             return Outline.empty()
         left, top, width, height = self._layout[0]

@@ -2,7 +2,6 @@
 
 from phitrack.io.exchange.exporting import FORMATS, export
 from phitrack.io.exchange.importing import read_tracks, training_masks
-from phitrack.io.exchange.patch import Patch
 from phitrack.io.exchange.records import Annotations, Instance, TrackedObject
 
-__all__ = ["FORMATS", "Annotations", "Instance", "Patch", "TrackedObject", "export", "read_tracks", "training_masks"]
+__all__ = ["FORMATS", "Annotations", "Instance", "TrackedObject", "export", "read_tracks", "training_masks"]

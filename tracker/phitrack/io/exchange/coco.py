@@ -4,8 +4,8 @@ import json
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from phitrack.geometry import CroppedMask
 from phitrack.io.exchange import polygons, rle
-from phitrack.io.exchange.patch import Patch
 from phitrack.io.exchange.records import Annotations, Mark, Page
 from phitrack.limits import check_frame_size
 
@@ -26,15 +26,15 @@ def write(annotations: Annotations, pages: Iterable[Page], folder: Path, as_poly
                 segmentation = (
                     [part.ravel().tolist() for part in instance.polygons(shape)]
                     if as_polygons
-                    else rle.encode(instance.patch, shape)
+                    else rle.encode(instance.mask, shape)
                 )
                 entry = {
                     "id": count,
                     "image_id": image["id"],
                     "category_id": categories[owner.category],
                     "segmentation": segmentation,
-                    "area": instance.patch.area,
-                    "bbox": instance.patch.box,
+                    "area": instance.mask.area,
+                    "bbox": instance.mask.box,
                     "iscrowd": 0,
                     "track_id": owner.id,
                     "attributes": {"track_id": owner.id, "name": owner.name},
@@ -50,13 +50,13 @@ def write_youtube_vis(annotations: Annotations, pages: Iterable[Page], folder: P
     for position, page in enumerate(pages):
         files.append(page.file.removeprefix("JPEGImages/"))
         for instance in page.instances:
-            owner, patch = annotations.objects[instance.id], instance.patch
+            owner, mask = annotations.objects[instance.id], instance.mask
             if owner.id not in tracks:
                 head = {"id": owner.id, "video_id": 1, "category_id": categories[owner.category], "name": owner.name}
                 tracks[owner.id] = head | {"iscrowd": 0} | {key: {} for key in _SERIES}
             track = tracks[owner.id]
-            track["segmentations"][position] = rle.encode(patch, shape)
-            track["bboxes"][position], track["areas"][position] = patch.box, patch.area
+            track["segmentations"][position] = rle.encode(mask, shape)
+            track["bboxes"][position], track["areas"][position] = mask.box, mask.area
     size = {"width": width, "height": height, "length": len(files)}
     for track in tracks.values():
         track |= size | {key: [track[key].get(position) for position in range(len(files))] for key in _SERIES}
@@ -75,15 +75,15 @@ def read(content: dict) -> Iterator[Mark]:
         is_rle = isinstance(segmentation, dict)
         height, width = map(int, segmentation["size"] if is_rle else (image["height"], image["width"]))
         check_frame_size(image["file_name"], height, width)
-        patch = (
+        mask = (
             rle.decode(segmentation["counts"], (height, width))
             if is_rle
-            else Patch.union(polygons.fill(part, (height, width)) for part in segmentation)
+            else CroppedMask.union(polygons.fill(part, (height, width)) for part in segmentation)
         )
         yield Mark(
             image["file_name"],
             (height, width),
-            patch,
+            mask,
             categories.get(entry.get("category_id"), "object"),
             identity=entry.get("track_id", entry.get("instance_id", attributes.get("track_id"))),
             name=attributes.get("name"),

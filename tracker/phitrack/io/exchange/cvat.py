@@ -16,8 +16,8 @@ from xml.sax.saxutils import escape, quoteattr
 import numpy as np
 from pydantic_core import from_json, to_json
 
+from phitrack.geometry import CroppedMask
 from phitrack.io.exchange import polygons, rle
-from phitrack.io.exchange.patch import EMPTY, Patch
 from phitrack.io.exchange.records import Annotations, Instance, Mark, Page, TrackedObject
 from phitrack.limits import check_frame_size
 
@@ -30,8 +30,8 @@ def write_masks(annotations: Annotations, pages: Iterable[Page], folder: Path) -
             name = quoteattr(Path(page.file).name)
             file.write(f'  <image id="{page.frame}" name={name} width="{width}" height="{height}">\n')
             for depth, instance in enumerate(page.instances):
-                owner, box = annotations.objects[instance.id], instance.patch.box
-                runs = to_json(rle.row_runs(instance.patch.pixels).tolist())[1:-1].decode().replace(",", ", ")
+                owner, box = annotations.objects[instance.id], instance.mask.box
+                runs = to_json(rle.row_runs(instance.mask.pixels).tolist())[1:-1].decode().replace(",", ", ")
                 geometry = 'rle="{}" left="{}" top="{}" width="{}" height="{}"'.format(runs, *box)
                 file.write(_shape("mask", f"{_owned_by(owner)} {geometry}", depth, owner))
             file.write("  </image>\n")
@@ -67,9 +67,9 @@ def read(root: Element) -> Iterator[Mark]:
         shape = int(image.attrib["height"]), int(image.attrib["width"])
         frame = int(image.attrib["id"]) if is_video else None
         for element in image:
-            if patch := _patch(element, shape):
+            if mask := _mask(element, shape):
                 number, label = int(element.get("group_id") or 0) or None, element.attrib["label"]
-                yield Mark(image.attrib["name"], shape, patch, label, number, _name(element), frame)
+                yield Mark(image.attrib["name"], shape, mask, label, number, _name(element), frame)
     tracks = root.findall("track")
     shape = _frame_size(root) if tracks else (0, 0)
     for track in tracks:
@@ -79,9 +79,9 @@ def read(root: Element) -> Iterator[Mark]:
         group = track.get("group_id")
         identity = int(group) if group else None if single else f"track {track.attrib['id']}"
         for element in drawn[:1] if single else drawn:
-            patch = EMPTY if element.get("outside") == "1" else _patch(element, shape)
+            mask = CroppedMask.empty() if element.get("outside") == "1" else _mask(element, shape)
             frame = int(element.attrib["frame"])
-            yield Mark(f"frame {frame}", shape, patch, track.attrib["label"], identity, _name(element), frame)
+            yield Mark(f"frame {frame}", shape, mask, track.attrib["label"], identity, _name(element), frame)
 
 
 @contextmanager
@@ -139,16 +139,16 @@ def _name(element: Element) -> str | None:
     return element.findtext("attribute[@name='name']") or None
 
 
-def _patch(element: Element, shape: tuple[int, int]) -> Patch:
+def _mask(element: Element, shape: tuple[int, int]) -> CroppedMask:
     check_frame_size("a frame", *shape)
     fields = element.attrib
     if element.tag == "mask":
         left, top, width, height = (int(float(fields[key])) for key in ("left", "top", "width", "height"))
         check_frame_size("a mask", height, width)
-        return Patch(left, top, rle.from_row_runs(from_json(f"[{fields['rle']}]"), (height, width))).within(shape)
+        return CroppedMask(left, top, rle.from_row_runs(from_json(f"[{fields['rle']}]"), (height, width))).within(shape)
     if element.tag == "polygon":
         return polygons.fill(np.array(fields["points"].replace(";", ",").split(","), float), shape)
     if element.tag == "ellipse":
         x, y, *radii = (float(fields[key]) for key in ("cx", "cy", "rx", "ry"))
         return polygons.fill(polygons.ellipse((x, y), radii, float(fields.get("rotation", 0))), shape)
-    return EMPTY
+    return CroppedMask.empty()

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from phitrack.errors import InputError
-from phitrack.io.exchange.patch import paint, split
+from phitrack.geometry.cropped import paint, split
 from phitrack.io.exchange.records import Annotations, Mark, Page
 from phitrack.io.mask_folders import MaskFiles
 from phitrack.io.masks import write_labels
@@ -16,7 +16,7 @@ def write(annotations: Annotations, pages: Iterable[Page], folder: Path) -> None
     sets.mkdir(parents=True)
     (sets / "val.txt").write_text(f"{annotations.name}\n", encoding="utf-8")
     for page in pages:
-        labels = paint(((instance.id, instance.patch) for instance in page.instances), annotations.shape)
+        labels = paint(((instance.id, instance.mask) for instance in page.instances), annotations.shape)
         write_labels(masks / f"{Path(page.file).stem}.png", labels)
 
 
@@ -34,5 +34,5 @@ def only_sequence(folder: Path) -> Path:
 
 def read(files: dict[int, Path]) -> Iterator[Mark]:
     for frame, labels in MaskFiles(files).items():
-        for label, patch in split(labels).items():
-            yield Mark(files[frame].name, labels.shape, patch, identity=label, frame=frame)
+        for label, mask in split(labels).items():
+            yield Mark(files[frame].name, labels.shape, mask, identity=label, frame=frame)

@@ -143,7 +143,7 @@ def _pages(
             (folder / file).parent.mkdir(parents=True, exist_ok=True)
             pixels = image if image.ndim == 2 else cv2.cvtColor(image, cv2.COLOR_RGB2BGR)
             (folder / file).write_bytes(cv2.imencode(".jpg", pixels)[1].tobytes())
-        yield Page(frame, file, [each for each in annotations.instances(frame) if each.patch], image)
+        yield Page(frame, file, [each for each in annotations.instances(frame) if each.mask], image)
 
 
 def _files(folder: Path) -> list[str]:

@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from phitrack.errors import InputError
+from phitrack.geometry import CroppedMask
 from phitrack.io.exchange import davis, documents, rle
 from phitrack.io.exchange.manifest import Manifest
-from phitrack.io.exchange.patch import EMPTY, Patch
 from phitrack.io.exchange.records import Mark
 from phitrack.io.keyframes import keyed_frames
 from phitrack.io.mask_folders import list_masks, mask_files
@@ -39,11 +39,11 @@ class Track:
     def shown(self) -> list[int]:
         return [frame for frame, runs in self.runs.items() if runs]
 
-    def patch(self, frame: int) -> Patch:
-        return rle.decode(runs, self.first.shape) if (runs := self.runs.get(frame)) else EMPTY
+    def cropped(self, frame: int) -> CroppedMask:
+        return rle.decode(runs, self.first.shape) if (runs := self.runs.get(frame)) else CroppedMask.empty()
 
     def mask(self, frame: int) -> np.ndarray:
-        return self.patch(frame).on(self.first.shape)
+        return self.cropped(frame).on(self.first.shape)
 
 
 def read_tracks(path: Path, shape: tuple[int, int], length: int, names: Sequence[str] = ()) -> list[Track]:
@@ -52,9 +52,9 @@ def read_tracks(path: Path, shape: tuple[int, int], length: int, names: Sequence
     found: dict[tuple, Track] = {}
     for mark in marks:
         assert mark.frame is not None
-        track = found.setdefault((mark.category, mark.identity), Track(replace(mark, patch=EMPTY)))
-        patch = Patch.union([mark.patch, track.patch(mark.frame)])
-        track.runs[mark.frame] = rle.encode(patch, shape)["counts"] if patch else None
+        track = found.setdefault((mark.category, mark.identity), Track(replace(mark, mask=CroppedMask.empty())))
+        mask = CroppedMask.union([mark.mask, track.cropped(mark.frame)])
+        track.runs[mark.frame] = rle.encode(mask, shape)["counts"] if mask else None
         if len(found) > MAX_OBJECTS:
             raise InputError(f"{path}: it has more than {MAX_OBJECTS} objects, which is the limit")
     tracks = list(found.values())
@@ -80,7 +80,7 @@ def read_marks(path: str | Path, shape: tuple[int, int], length: int, names: Seq
         raise InputError(f"{path}: it goes on to frame {max(complete)}, but the clip ends at frame {length - 1}")
     # Where an object was lost, nothing says that it is absent.
     unknown = set(manifest.unknown) if manifest else {frame for _, frame in lost_in(path)}
-    marks = (mark for mark in marks if mark.patch or mark.frame not in unknown)
+    marks = (mark for mark in marks if mark.mask or mark.frame not in unknown)
     complete = [frame for frame in complete if frame not in unknown]
     return Imported((_named(_fitting(path, mark, shape, length), manifest) for mark in marks), complete)
 
@@ -93,14 +93,14 @@ def training_masks(path: str | Path, category: str | None = None) -> Iterator[np
         marks = documents.read(files)
     else:
         marks = (mark for folder in davis.sequences(path) for mark in davis.read(dict(enumerate(list_masks(folder)))))
-    for mark in (_named(mark, manifest) for mark in marks if mark.patch):
+    for mark in (_named(mark, manifest) for mark in marks if mark.mask):
         seen.add(mark.category)
         if category is None or category.casefold() in (
             str(each).casefold() for each in (mark.category, mark.name, mark.identity)
         ):
             if (count := count + 1) > MAX_TRAINING_MASKS:
                 raise InputError(f"{path}: it holds more than the limit of {MAX_TRAINING_MASKS} masks")
-            yield mark.patch.on(mark.shape)
+            yield mark.mask.on(mark.shape)
     if not count:
         known = f" of {category!r}; its classes are {', '.join(sorted(seen))}" if seen else ""
         raise InputError(f"{path}: it holds no outlines{known}")

@@ -12,8 +12,8 @@ import numpy as np
 from PIL import Image
 from pydantic_core import to_json
 
+from phitrack.geometry import CroppedMask
 from phitrack.io.exchange import polygons
-from phitrack.io.exchange.patch import EMPTY, Patch
 from phitrack.io.exchange.records import Annotations, Mark, Page
 from phitrack.limits import check_frame_size
 
@@ -53,13 +53,13 @@ def read(content: dict) -> Iterator[Mark]:
     objects = defaultdict(list)
     for position, entry in enumerate(content["shapes"]):
         group = None if entry.get("group_id") is None else int(entry["group_id"])
-        objects[str(entry["label"]), group, position if group is None else None].append(_patch(entry, shape))
+        objects[str(entry["label"]), group, position if group is None else None].append(_mask(entry, shape))
     for (label, group, _), parts in objects.items():
-        if patch := Patch.union(parts):
-            yield Mark(content["imagePath"], shape, patch, label, group)
+        if mask := CroppedMask.union(parts):
+            yield Mark(content["imagePath"], shape, mask, label, group)
 
 
-def _patch(entry: dict, shape: tuple[int, int]) -> Patch:
+def _mask(entry: dict, shape: tuple[int, int]) -> CroppedMask:
     points = entry["points"]
     match entry.get("shape_type") or "polygon":
         case "polygon":
@@ -69,5 +69,7 @@ def _patch(entry: dict, shape: tuple[int, int]) -> Patch:
         case "mask":
             with Image.open(io.BytesIO(base64.b64decode(entry["mask"])), formats=["PNG"]) as picture:
                 check_frame_size("a mask", picture.height, picture.width)
-                return Patch(int(points[0][0]), int(points[0][1]), np.array(picture.convert("L")) > 0).within(shape)
-    return EMPTY
+                return CroppedMask(int(points[0][0]), int(points[0][1]), np.array(picture.convert("L")) > 0).within(
+                    shape
+                )
+    return CroppedMask.empty()

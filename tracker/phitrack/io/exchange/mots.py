@@ -7,8 +7,9 @@ import cv2
 import numpy as np
 
 from phitrack.errors import InputError
+from phitrack.geometry import CroppedMask
+from phitrack.geometry.cropped import paint
 from phitrack.io.exchange import rle
-from phitrack.io.exchange.patch import Patch, paint
 from phitrack.io.exchange.records import Annotations, Page
 
 IGNORED_CLASS = 10
@@ -25,13 +26,13 @@ def write(annotations: Annotations, pages: Iterable[Page], folder: Path) -> None
     (folder / "labels.txt").write_text("".join(f"{name}\n" for name in classes), encoding="utf-8")
     with text.open("w", encoding="ascii") as file:
         for page in pages:
-            labels = paint(((ids[each.id], each.patch) for each in page.instances), shape, np.uint16)
+            labels = paint(((ids[each.id], each.mask) for each in page.instances), shape, np.uint16)
             png = cv2.imencode(".png", labels, [cv2.IMWRITE_PNG_FILTER, cv2.IMWRITE_PNG_FILTER_NONE])[1]
             (pictures / f"{Path(page.file).stem}.png").write_bytes(png.tobytes())
             for each in page.instances:
                 # MOTS forbids overlaps, so a mask is what the objects in front leave of it.
                 id = ids[each.id]
-                if seen := Patch.of(labels[each.patch.slices] == id, each.patch.left, each.patch.top):
+                if seen := CroppedMask.of(labels[each.mask.slices] == id, each.mask.left, each.mask.top):
                     file.write(f"{page.frame} {id} {id // 1000} {height} {width} {rle.encode(seen, shape)['counts']}\n")
 
 

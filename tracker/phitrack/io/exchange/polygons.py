@@ -9,19 +9,11 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from phitrack.geometry.contours import zero_level
+from phitrack.geometry import CroppedMask
 from phitrack.io.exchange import rle
-from phitrack.io.exchange.patch import EMPTY, Patch
 
 # A mask's contour passes no nearer than 0.35 px to a pixel's centre, so thinning it by less changes no pixel.
 TOLERANCE = 0.2
-
-
-def contours(patch: Patch) -> list[np.ndarray]:
-    """The closed lines halfway between the pixels inside and outside, in the tracker's coordinates."""
-    if not patch:
-        return []
-    return [line + (patch.left, patch.top) for line in zero_level(patch.pixels - np.float32(0.5))]  # noqa: RUF005
 
 
 def parts(lines: Sequence[np.ndarray], shape: tuple[int, int]) -> list[np.ndarray]:
@@ -54,13 +46,13 @@ def joined(rings: Sequence[np.ndarray]) -> np.ndarray:
     return np.concatenate([*pieces, first[done:]], dtype=float).round(2)
 
 
-def fill(polygon: Sequence | np.ndarray, shape: tuple[int, int]) -> Patch:
+def fill(polygon: Sequence | np.ndarray, shape: tuple[int, int]) -> CroppedMask:
     """The pixels of a frame whose centres lie inside the polygon, by the even-odd rule."""
     points = np.asarray(polygon, float).reshape(-1, 2) - 0.5
     if not np.isfinite(points).all():
         raise ValueError("a polygon has a point that is not a number")
     if len(points) < 3:
-        return EMPTY
+        return CroppedMask.empty()
     # Each edge is taken downward, so that the two sides of a slit cross a row at the very same point.
     ends = np.concatenate([points[1:], points[:1]])
     upward = points[:, 1:] > ends[:, 1:]
@@ -68,13 +60,13 @@ def fill(polygon: Sequence | np.ndarray, shape: tuple[int, int]) -> Patch:
     first, stop = _pixel_after(edges[1::2], shape[0])
     counts = stop - first
     if not (total := counts.sum()):
-        return EMPTY
+        return CroppedMask.empty()
     rows = np.arange(total) + (stop - counts.cumsum()).repeat(counts)
     x0, y0, x1, y1 = edges.repeat(counts, axis=1)
     columns = _pixel_after(x0 + (rows - y0) * (x1 - x0) / (y1 - y0), shape[1])
     left, top = int(columns.min()), int(rows.min())
     size = int(rows.max()) + 1 - top, int(columns.max()) - left
-    return Patch.of(rle.from_changes(np.sort((rows - top) * size[1] + columns - left), size), left, top)
+    return CroppedMask.of(rle.from_changes(np.sort((rows - top) * size[1] + columns - left), size), left, top)
 
 
 def _pixel_after(places: np.ndarray, side: int) -> np.ndarray:

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from phitrack.errors import InputError
+from phitrack.geometry import CroppedMask
 from phitrack.io.exchange import polygons
-from phitrack.io.exchange.patch import Patch
 from phitrack.io.overlay import colour_of
 from phitrack.io.source import Source
 
@@ -32,14 +32,14 @@ class Instance:
     """One object in one frame. `lines` are its sub-pixel contours, where more is known than the mask."""
 
     id: int
-    patch: Patch
+    mask: CroppedMask
     keyframe: bool = False
     confidence: float = 1.0
     lines: Sequence[np.ndarray] | None = None
 
     def polygons(self, shape: tuple[int, int]) -> list[np.ndarray]:
         """A contour that is too slight for a polygon gives way to its mask's."""
-        return polygons.parts(self.lines or [], shape) or polygons.parts(polygons.contours(self.patch), shape)
+        return polygons.parts(self.lines or [], shape) or polygons.parts(self.mask.contours(), shape)
 
     def polygon(self, shape: tuple[int, int]) -> np.ndarray:
         """All its parts as one, joined by bridges of no width."""
@@ -93,11 +93,11 @@ class Page(NamedTuple):
 
 @dataclass(frozen=True)
 class Mark:
-    """One object in one image, as a file gave it. An empty patch says that the object is absent."""
+    """One object in one image, as a file gave it. An empty mask says that the object is absent."""
 
     image: str
     shape: tuple[int, int]
-    patch: Patch
+    mask: CroppedMask
     category: str = "object"
     identity: int | str | None = None
     """What ties the marks of one object together, if the file says."""

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from phitrack.io.exchange.patch import EMPTY, Patch
+from phitrack.geometry import CroppedMask
 
 _SHIFTS = 5 * np.arange(6)  # Enough for the largest frame.
 _LIMITS = np.array([0, *(16 << _SHIFTS)])
@@ -27,24 +27,24 @@ def from_changes(places: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
     return _painted(_between(places, shape[0] * shape[1])).reshape(shape)
 
 
-def encode(patch: Patch, shape: tuple[int, int]) -> dict:
+def encode(mask: CroppedMask, shape: tuple[int, int]) -> dict:
     """COCO's compressed RLE, found without ever making the frame-sized mask."""
     height, width = shape
-    columns = np.zeros((patch.box[2], 1 + patch.box[3]), bool)  # Each ends in a pixel of background.
-    columns[:, :-1] = patch.pixels.T
+    columns = np.zeros((mask.box[2], 1 + mask.box[3]), bool)  # Each ends in a pixel of background.
+    columns[:, :-1] = mask.pixels.T
     column, row = np.divmod(row_runs(columns)[:-1].cumsum(), columns.shape[1])
-    edges = column * height + row + (patch.left * height + patch.top)
-    if patch.box[3] == height:  # A run that ends at the foot of one column and goes on at the next one's head is one.
+    edges = column * height + row + (mask.left * height + mask.top)
+    if mask.box[3] == height:  # A run that ends at the foot of one column and goes on at the next one's head is one.
         joins = np.flatnonzero(np.diff(edges) == 0)
         edges = np.delete(edges, np.concatenate([joins, joins + 1]))
     return {"size": [height, width], "counts": _compress(_between(edges[edges < height * width], height * width))}
 
 
-def decode(counts: str | Sequence[int], shape: tuple[int, int]) -> Patch:
-    """The patch of COCO's RLE, compressed or not."""
+def decode(counts: str | Sequence[int], shape: tuple[int, int]) -> CroppedMask:
+    """The mask of COCO's RLE, compressed or not."""
     runs = _checked(_expand(counts) if isinstance(counts, str) else counts, shape)
     if not runs[1::2].any():
-        return EMPTY
+        return CroppedMask.empty()
     height, changes = shape[0], runs[: len(runs) // 2 * 2].cumsum()
     left, right = int(changes[0]) // height, -(-int(changes[-1]) // height)
     # Only the rows that hold something are made: a run that passes a column's foot makes those all of them.
@@ -55,7 +55,7 @@ def decode(counts: str | Sequence[int], shape: tuple[int, int]) -> Patch:
         top, bottom = 0, height
     changes[::2] = column * (bottom - top) + row - top
     changes[1::2] = changes[::2] + lengths
-    return Patch.of(from_changes(changes, (right - left, bottom - top)).T, left, top)
+    return CroppedMask.of(from_changes(changes, (right - left, bottom - top)).T, left, top)
 
 
 def _between(places: np.ndarray, end: int) -> np.ndarray:

@@ -25,7 +25,7 @@ def recorded(annotations: Annotations, pages: Iterable[Page], folder: Path) -> I
             lines: dict[int, tuple] = {}
             for each in page.instances:
                 status = "keyframe" if each.keyframe else "tracked"
-                lines[each.id] = status, round(each.confidence, 3), each.patch.area, *each.patch.box
+                lines[each.id] = status, round(each.confidence, 3), each.mask.area, *each.mask.box
             for id, status in annotations.missing(page.frame).items():
                 lines[id] = status, *lines.get(id, (None, None, 0, None, None, None, None))[1:]
             for id, line in sorted(lines.items()):

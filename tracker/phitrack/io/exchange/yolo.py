@@ -24,7 +24,7 @@ def write(annotations: Annotations, pages: Iterable[Page], folder: Path) -> None
             points = instance.polygon(annotations.shape) / annotations.shape[::-1]
             category = categories.index(annotations.objects[instance.id].category)
             lines.append(f"{category}{' %.6f' * points.size % tuple(points.ravel().tolist())}\n")
-            left, top, width, height = np.divide(instance.patch.box, 2 * annotations.shape[::-1])
+            left, top, width, height = np.divide(instance.mask.box, 2 * annotations.shape[::-1])
             boxes.append(f"{category} {left + width / 2:.6f} {top + height / 2:.6f} {width:.6f} {height:.6f}\n")
         name = f"{Path(page.file).stem}.txt"
         (folder / "labels" / name).write_text("".join(lines), encoding="ascii")
