@@ -24,10 +24,9 @@ from phitrack.cardiac.starts import with_ends_closed
 from phitrack.cardiac.stored import Stored, is_results
 from phitrack.cardiac.structures import CAVITY, EPICARDIUM, RIGHT, STRUCTURES, Outlines, Place, Structure
 from phitrack.errors import InputError
-from phitrack.geometry import Outline
+from phitrack.geometry import CroppedMask, Outline, TrackedObject
 from phitrack.io import ArraySource, Source
 from phitrack.io.database import Database
-from phitrack.io.exchange import Patch, TrackedObject
 from phitrack.io.exchange.documents import is_annotation_file
 from phitrack.io.exchange.manifest import Manifest
 from phitrack.io.folders import list_images
@@ -122,7 +121,7 @@ class StudyProject(Project):
                 self.update_object(id, name or RIGHT.name, category or RIGHT.name)
         return id
 
-    def set_keyframe(self, id: int, frame: int, mask: np.ndarray | Patch) -> None:
+    def set_keyframe(self, id: int, frame: int, mask: np.ndarray | CroppedMask) -> None:
         """In short-axis MR, the first contour of a structure also brings in the others, and every other slice."""
         with self.edit("Set keyframe", id, frame):
             super().set_keyframe(id, frame, mask)
