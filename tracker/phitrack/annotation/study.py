@@ -24,9 +24,10 @@ from phitrack.cardiac.starts import with_ends_closed
 from phitrack.cardiac.stored import Stored, is_results
 from phitrack.cardiac.structures import CAVITY, EPICARDIUM, RIGHT, STRUCTURES, Outlines, Place, Structure
 from phitrack.errors import InputError
-from phitrack.geometry import CroppedMask, Outline, TrackedObject
+from phitrack.geometry import CroppedMask, Outline
 from phitrack.io import ArraySource, Source
 from phitrack.io.database import Database
+from phitrack.io.exchange import TrackedObject
 from phitrack.io.exchange.documents import is_annotation_file
 from phitrack.io.exchange.manifest import Manifest
 from phitrack.io.folders import list_images
