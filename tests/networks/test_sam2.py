@@ -5,7 +5,7 @@ import cv2
 import numpy as np
 import pytest
 
-from phitrack.networks import Label, Recalled, Sam2
+from phitrack.networks import Label, Recalled, Sam2, limit_threads
 
 SIZE = 256
 
@@ -51,10 +51,16 @@ def test_a_box_outlines_what_is_in_it(network, clip):
     assert overlap(found.logits[0], mask) > 0.9
 
 
-def test_threads_that_share_the_network_get_the_same_answers(network, clip):
+def test_callers_at_once_get_the_same_answers_on_any_number_of_threads(network, clip, monkeypatch):
     frames, masks = clip(SIZE, 2)
+    monkeypatch.setattr(cv2, "getNumberOfCPUs", lambda: 4)
+
+    def run(threads):
+        limit_threads(threads)
+        return follow(network, frames, masks[0])[0].logits
+
     with ThreadPoolExecutor(3) as pool:
-        runs = list(pool.map(lambda _: follow(network, frames, masks[0])[0].logits, range(3)))
+        runs = list(pool.map(run, (1, 1, 2, 4)))
     assert all((run == runs[0]).all() for run in runs)
 
 

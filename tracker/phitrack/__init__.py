@@ -9,6 +9,9 @@ if TYPE_CHECKING:
     from phitrack.geometry import Pose as Pose
     from phitrack.io import open_source as open_source
     from phitrack.pipeline import track as track
+    from phitrack.segmentation import Click as Click
+    from phitrack.segmentation import Prompt as Prompt
+    from phitrack.segmentation import Segmenter as Segmenter
     from phitrack.segmentation import segment as segment
     from phitrack.settings import Settings as Settings
     from phitrack.settings import load_settings as load_settings
@@ -24,6 +27,9 @@ _MODULES = {
     "Pose": "geometry",
     "open_source": "io",
     "track": "pipeline",
+    "Click": "segmentation",
+    "Prompt": "segmentation",
+    "Segmenter": "segmentation",
     "segment": "segmentation",
     "Settings": "settings",
     "load_settings": "settings",

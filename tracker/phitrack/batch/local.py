@@ -14,6 +14,7 @@ import cv2
 
 from phitrack.batch.jobs import Job
 from phitrack.batch.work import Ends, Outcome
+from phitrack.networks import limit_threads
 
 ATTEMPTS = 2
 
@@ -21,6 +22,7 @@ ATTEMPTS = 2
 def run_locally(work: Callable[[Job], Outcome], jobs: dict[int, Job], workers: int | None) -> Ends:
     """Each worker is a pool of its own: in a shared one, a process that dies takes every job with it."""
     workers = workers or cv2.getNumberOfCPUs()  # It heeds affinity and a container's quota.
+    threads = cv2.getNumberOfCPUs() // min(workers, len(jobs) or 1)
     context = multiprocessing.get_context("spawn")
     lifeline, held = context.Pipe(duplex=False)
     waiting = [(index, 1) for index in reversed(jobs)]
@@ -30,7 +32,7 @@ def run_locally(work: Callable[[Job], Outcome], jobs: dict[int, Job], workers: i
         while waiting or running:
             while waiting and len(running) < workers:
                 index, attempt = waiting.pop()
-                pool = idle.pop() if idle else ProcessPoolExecutor(1, context, _start_worker, (lifeline,))
+                pool = idle.pop() if idle else ProcessPoolExecutor(1, context, _start_worker, (lifeline, threads))
                 try:
                     running[pool.submit(work, jobs[index])] = index, attempt, pool
                 except BrokenProcessPool:  # It died between two jobs.
@@ -46,7 +48,7 @@ def run_locally(work: Callable[[Job], Outcome], jobs: dict[int, Job], workers: i
                     yield index, Outcome("failed", error="its process died twice, perhaps for lack of memory")
 
 
-def _start_worker(lifeline: Connection) -> None:
+def _start_worker(lifeline: Connection, threads: int) -> None:
     """A worker ends with the batch, however that ends. Its job is safe to cut off."""
 
     def watch() -> None:
@@ -57,3 +59,4 @@ def _start_worker(lifeline: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, daemon=True).start()
     cv2.setNumThreads(1)  # The other cores have workers of their own.
+    limit_threads(threads)

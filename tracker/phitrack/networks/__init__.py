@@ -1,5 +1,6 @@
 """Pretrained networks on ONNX Runtime: their weights, their graphs and the runtime. Nothing here knows of tracking."""
 
+from phitrack.networks.runtime import limit_threads
 from phitrack.networks.sam2.loading import load_sam2, sam2_for
 from phitrack.networks.sam2.network import Sam2
 from phitrack.networks.sam2.values import Embedding, Label, Memory, Prediction, Recalled
@@ -13,6 +14,7 @@ __all__ = [
     "Recalled",
     "Sam2",
     "WeightsUnavailable",
+    "limit_threads",
     "load_sam2",
     "observe_downloads",
     "sam2_for",

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from phitrack.networks.cache import cached_session
+from phitrack.networks.runtime import thread_count
 from phitrack.networks.sam2.values import MEMORY_SLOTS, Embedding, Label, Memory, Prediction, Recalled
 
 if TYPE_CHECKING:
@@ -23,12 +24,12 @@ SIZE_STEP = 64
 class Sam2:
     """Holds no state but its graphs, so any number of objects and threads may share it.
 
-    Each graph is loaded, for each size of input, when it is first needed.
+    Each graph is loaded, for each size of input and number of threads, when it is first needed.
     """
 
     def __init__(self, weights: Path, quantised: bool = True) -> None:
         self._weights, self._quantised = weights, quantised
-        self._sessions: dict[tuple[str, int], InferenceSession] = {}
+        self._sessions: dict[tuple[str, int, int], InferenceSession] = {}
         self._lock = threading.Lock()
 
     def encode(self, image: np.ndarray) -> Embedding:
@@ -115,11 +116,13 @@ class Sam2:
         return Prediction(logits, ious.ravel(), presence.item(), pointers[0])
 
     def _run(self, part: str, size: int, **inputs: np.ndarray) -> list[np.ndarray]:
-        with self._lock:
-            if (part, size) not in self._sessions:
-                name = f"sam2-{_graph_version()}/{part}-{size}-{8 if self._quantised else 32}bit"
-                self._sessions[part, size] = cached_session(name, partial(self._build, part, size))
-        return self._sessions[part, size].run(None, inputs)
+        key = part, size, thread_count()
+        if key not in self._sessions:
+            with self._lock:
+                if key not in self._sessions:
+                    name = f"sam2-{_graph_version()}/{part}-{size}-{8 if self._quantised else 32}bit"
+                    self._sessions[key] = cached_session(name, partial(self._build, part, size))
+        return self._sessions[key].run(None, inputs)
 
     def _build(self, part: str, size: int) -> bytes:
         from phitrack.networks.sam2.graphs import build_graph

@@ -38,6 +38,8 @@ def memory_attention(graph: Layers) -> list[str]:
         normalised = graph.normalise(x, f"{layer}.layer_norm1", EPSILON)
         query, key = (rotate(graph.linear(normalised, f"{own}.{name}_proj")) for name in "qk")
         value = graph.linear(normalised, graph.affine(f"{own}.o_proj").after(graph.affine(f"{own}.v_proj")))
+        # The runtime would share a wider product's columns among its threads, and round it differently for each count.
+        value = graph.transpose(graph.reshape(value, graph.cells, -1, MEMORY_CHANNELS), 1, 0, 2)
         x = graph.add("Add", x, _attend(graph, query, key, value))
 
         query = rotate(graph.linear(graph.normalise(x, f"{layer}.layer_norm2", EPSILON), f"{cross}.q_proj"))
@@ -57,7 +59,10 @@ def _feed_forward(graph: Layers, layer: str, x: str) -> str:
 
 
 def _attend(graph: Layers, query: str, key: str, value: str) -> str:
-    """One head. The products of queries and keys are most of its cost, so those are quantised, as weights are."""
+    """One head, with `value` in groups of channels.
+
+    The products of queries and keys are most of its cost, so those are quantised, as weights are.
+    """
     key, scale = graph.reshape(key, -1, CHANNELS), CHANNELS**-0.5
     if graph.quantised:
         high, low = (graph.add(reduction, key, keepdims=0) for reduction in ("ReduceMax", "ReduceMin"))
@@ -69,7 +74,7 @@ def _attend(graph: Layers, query: str, key: str, value: str) -> str:
             scores = graph.fused("DynamicQuantizeMatMul", queries, key, graph.add("Mul", step, scale))
         else:
             scores = graph.fused("FusedMatMul", queries, key, transB=1, alpha=scale)
-        return graph.add("MatMul", graph.add("Softmax", scores), value)
+        return graph.transpose(graph.add("MatMul", graph.add("Softmax", scores), value), 1, 0, 2)
 
     return _in_chunks(graph, run, query)
 
