@@ -50,7 +50,7 @@ def test_a_label_map_splits_into_the_patch_of_each_label():
             assert np.array_equal(patch.on(mask.shape), labels == label)
 
 
-@pytest.mark.parametrize("runs", [[3, 2], [7, -1], [2**40, 5]])
+@pytest.mark.parametrize("runs", [[3, 2], [7, -1], [2**40, 5], "23", "232", "23o", ""])
 def test_runs_that_do_not_fill_the_frame_are_refused(runs):
     with pytest.raises(ValueError, match="do not add up"):
         rle.decode(runs, (2, 3))

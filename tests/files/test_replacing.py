@@ -126,7 +126,7 @@ def test_a_list_of_results_decides_what_goes_and_cannot_lead_out_of_its_folder(h
     out = here / "out"
     Destination(out, "test").prepare(["a.png", "masks/b.png"])
     put(out, "a.png", "masks/b.png", "masks/c.png")
-    with pytest.raises(InputError, match="add --force"):
+    with pytest.raises(InputError, match="add `force=True`"):
         Destination(out, "test").check()
     with pytest.raises(InputError, match=r"c\.png: this file is in the way"):
         Destination(out, "test", force=True).check(["masks/c.png"])

@@ -7,7 +7,7 @@ from PIL import Image
 
 from files.media import SHAPE, beep_time, number_in, numbered, write_video
 from phitrack.errors import InputError
-from phitrack.io import decoding, open_source, spool
+from phitrack.io import decoding, frame_spool, open_source
 from phitrack.io.sound import Sound
 from phitrack.io.video_writer import VideoWriter, join_videos
 from phitrack.tracking.clips import TwoWayReader
@@ -133,7 +133,7 @@ def test_an_animated_webp_keeps_its_delays(tmp_path):
 
 
 def test_an_animated_webp_longer_than_its_spool(tmp_path, monkeypatch):
-    monkeypatch.setattr(spool, "MOST_BYTES", 3 * IMAGES[0].nbytes)
+    monkeypatch.setattr(frame_spool, "MOST_BYTES", 3 * IMAGES[0].nbytes)
     first, *rest = map(Image.fromarray, IMAGES[:8])
     first.save(tmp_path / "a.webp", save_all=True, append_images=rest, duration=40, lossless=True)
     assert_reads(tmp_path / "a.webp", range(8))
@@ -148,7 +148,7 @@ def test_going_backward_without_keyframes_decodes_each_frame_a_few_times(tmp_pat
         images = [image[..., 0] * np.uint16(9) for image in images]
     path = write_video(tmp_path / name, images, options={"g": "999", "sc_threshold": "0"}, **options)
     expected = [frame.image for frame in open_source(path)]
-    monkeypatch.setattr(spool, "MOST_BYTES", room * images[0].nbytes)
+    monkeypatch.setattr(frame_spool, "MOST_BYTES", room * images[0].nbytes)
     with open_source(path) as source:
         assert source[0].image.dtype == np.uint8  # A deep clip's window is found now.
         monkeypatch.setattr(decoding, "_decode", lambda *packet: decoded.append(1) or decode(*packet))

@@ -80,7 +80,7 @@ def test_a_recording_is_a_complete_run_with_true_times(clip, tmp_path):
     with run.open_source() as source:
         assert [frame.time for frame in source] == pytest.approx(times, abs=1e-3)
     assert ShapeModel.load(run.model_path(1)).mean.max() > 0
-    with pytest.raises(InputError, match="--force"):
+    with pytest.raises(InputError, match="force"):
         LiveSession(open_feed(clip)).record(tmp_path / "run")
     with pytest.raises(InputError, match="would be replaced"):
         LiveSession(open_feed(tmp_path / "run/recorded.mp4")).record(tmp_path / "run", force=True)

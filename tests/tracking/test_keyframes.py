@@ -114,7 +114,7 @@ def test_a_restored_run_gives_the_same_masks(stop, monkeypatch):
 
 def test_memory_does_not_follow_the_distance_between_keyframes(monkeypatch):
     monkeypatch.setattr(clips, "HELD_BYTES", 1)
-    monkeypatch.setattr(spool, "_IN_MEMORY_BYTES", 1)
+    monkeypatch.setattr("phitrack.spool._IN_MEMORY_BYTES", 1)
     peaks = []
     for length in (5, 30, 120):
         tracemalloc.start()

@@ -21,6 +21,7 @@ from phitrack.io.masks import Legend, read_labels
 from phitrack.io.opening import source_files
 from phitrack.io.run import run_of
 from phitrack.metrics import Scores, score
+from phitrack.progress import Progress
 
 log = logging.getLogger("phitrack")
 
@@ -42,7 +43,7 @@ def evaluate(
     *,
     davis: bool = False,
     merge: bool = False,
-    progress: Callable[[int, int], None] | None = None,
+    progress: Progress | None = None,
 ) -> dict[int, dict[int | str, Scores]]:
     """Scores by object and frame. `davis` leaves out the first and last frames; `merge` scores all objects as one."""
     masks, truth = Path(masks), Path(truth)
@@ -72,7 +73,7 @@ def evaluate(
     if not theirs:
         raise InputError(f"{truth}: there is no object in the truth")
     if extra := sorted(ours - theirs):
-        log.warning(f"{masks}: the labels {extra} are not in the truth, and are not scored; --merge ignores labels")
+        log.warning(f"{masks}: the labels {extra} are not in the truth, so not scored; `merge=True` ignores labels")
     nothing = np.zeros((1, 1), bool)
     agreed = score(nothing, nothing)
     return {label: {frame: scores[label].get(frame, agreed) for frame in pairs} for label in sorted(theirs)}

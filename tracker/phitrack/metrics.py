@@ -2,14 +2,13 @@
 
 import math
 from collections.abc import Iterable
-from functools import cache
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 BOUNDARY_TOLERANCE = 0.008  # Of the frame's diagonal, as in DAVIS.
-_QUICK_DILATION = 18  # Up to this radius, a dilation is quicker than a distance transform.
+_CROSS = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
 _BLOCK = np.ones((2, 2), np.uint8)
 
 
@@ -81,20 +80,11 @@ def _boundary_f(mask: np.ndarray, truth: np.ndarray, frame: tuple[int, ...]) -> 
 
 
 def _share_near(points: np.ndarray, targets: np.ndarray, radius: int) -> float:
-    if radius <= _QUICK_DILATION:
-        near = cv2.countNonZero(points & cv2.dilate(targets, _disc(radius)))
-    else:
-        near = int(np.count_nonzero(_distances(points, targets) <= radius + 1e-3))
-    return near / cv2.countNonZero(points)
-
-
-@cache
-def _disc(radius: int) -> np.ndarray:
-    return (np.hypot(*np.ogrid[-radius : radius + 1, -radius : radius + 1]) <= radius).view(np.uint8)
+    return float(np.mean(_distances(points, targets) <= radius + 1e-3))
 
 
 def _hausdorff(mask: np.ndarray, truth: np.ndarray) -> float:
-    found, true = (each - cv2.erode(each, _disc(1), borderValue=(0,)) for each in (mask, truth))
+    found, true = (each - cv2.erode(each, _CROSS, borderValue=(0,)) for each in (mask, truth))
     if not (found.any() and true.any()):
         return math.nan if found.any() or true.any() else 0.0
     return float(max(_distances(found, true).max(), _distances(true, found).max()))

@@ -3,12 +3,13 @@
 import atexit
 import gc
 import io
+import logging
 import sys
 from typing import Annotated
 
 import typer
 
-from phitrack.errors import InputError
+from phitrack.errors import InputError, with_options
 from phitrack_apps.cli.annotate import annotate
 from phitrack_apps.cli.batch import batch
 from phitrack_apps.cli.cardiac import cardiac
@@ -43,15 +44,23 @@ def _options(version: Annotated[bool, typer.Option("--version", help="Show the v
         raise typer.Exit
 
 
+def _name_options(record: logging.LogRecord) -> bool:
+    record.msg = with_options(record.msg)
+    return True
+
+
 def main() -> None:
+    """Run the command. Bad input ends it with one line and a non-zero exit."""
     # Imports make many objects and no garbage; collecting them, then and at exit, costs half a second.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):  # Redirected on Windows, it lacks σ and many letters of file names.
         sys.stdout.reconfigure(errors="backslashreplace")
+    logging.getLogger("phitrack").addFilter(_name_options)
     try:
         app()
     except InputError as error:
-        sys.exit(f"phitrack: {error}")
+        sys.exit(f"phitrack: {with_options(error)}")
     except OSError as error:
-        sys.exit(f"phitrack: {error.filename}: {error.strerror}" if error.filename else f"phitrack: {error}")
+        cause = f"{error.filename}: {error.strerror}" if error.filename else error
+        sys.exit(f"phitrack: {with_options(cause)}")

@@ -58,6 +58,6 @@ def import_tracks(document: Document, path: Path, names: Sequence[str]) -> int:
     # The ids that can be labels go first, so that no other object takes one of them.
     for track in sorted(tracks, key=lambda track: track.first.identity not in range(1, MAX_OBJECTS + 1)):
         id = owner_of(track.first)
-        for frame in sorted(track.runs):
+        for frame in sorted(track.packed):
             document.set_keyframe(id, frame, track.cropped(frame))
     return count

@@ -66,24 +66,24 @@ def read_packets(container: InputContainer, stream: av.stream.Stream) -> Iterato
             raise
 
 
-def mark(packet: av.Packet) -> int:
+def checksum(packet: av.Packet) -> int:
     """Tells a keyframe's packet from any other."""
     return zlib.crc32(memoryview(packet)[-4096:], packet.size)
 
 
 def seek_packets(
-    container: InputContainer, stream: av.VideoStream, stamp: int, marks: Mapping[int | None, int]
+    container: InputContainer, stream: av.VideoStream, stamp: int, checksums: Mapping[int | None, int]
 ) -> Iterator[av.Packet]:
     """The packets from a keyframe near `stamp`, which may be before or after it; none if the seek fails.
 
     In some formats timestamps are counted or guessed, and a seek changes them. So a keyframe counts only if it has the
-    timestamp under which `marks` knew it when the file was read from the start.
+    timestamp under which `checksums` knew it when the file was read from the start.
     """
     try:
         container.seek(stamp, stream=stream)
     except av.FFmpegError:
         return iter(())
-    return dropwhile(lambda packet: marks.get(packet.pts) != mark(packet), read_packets(container, stream))
+    return dropwhile(lambda packet: checksums.get(packet.pts) != checksum(packet), read_packets(container, stream))
 
 
 def decode(stream: av.VideoStream, packets: Iterable[av.Packet]) -> Iterator[av.VideoFrame]:
@@ -121,7 +121,7 @@ def converting(name: object, frame: av.VideoFrame) -> Iterator[None]:
         ) from None
 
 
-class Display:
+class FrameConverter:
     """Turns decoded frames into arrays of the first frame's size and kind, rotated and mirrored as it is tagged."""
 
     def __init__(self, path: Path, first: av.VideoFrame) -> None:

@@ -69,7 +69,7 @@ def check_replacement(
     if foreign := next((path for path in new if path not in known and os.path.lexists(path)), None):
         raise InputError(f"{foreign}: this file is in the way, and not from an earlier run; choose another folder")
     if earlier and not force:
-        raise InputError(f"{folder}: holds earlier results; add --force to replace them, or choose another folder")
+        raise InputError(f"{folder}: holds earlier results; add `force=True` to replace them, or choose another folder")
     if earlier:
         check_inputs(earlier, inputs, folder)
 
@@ -102,46 +102,11 @@ def remove_files(folder: Path, files: Collection[Path]) -> None:
             (folder / inner).rmdir()
 
 
-def check_destination(
-    out: Path, patterns: Iterable[str], force: bool, inputs: Iterable[Path | None] = (), marker: str | None = None
-) -> list[Path]:
-    """The earlier results in `out` that match these glob patterns, if they may be replaced. Nothing is changed.
-
-    They may not without `force`, nor if one is an input, nor if the file `marker` is missing: then they are not ours.
-    """
-    if out.exists() and not out.is_dir():
-        raise InputError(f"{out}: this is a file; the results need a folder")
-    earlier = [path for pattern in patterns for path in sorted(out.glob(pattern))]
-    if not earlier:
-        return []
-    if marker and not (out / marker).is_file():
-        name = earlier[0].relative_to(out)
-        raise InputError(f"{out}: holds {name}, which is not from an earlier run; choose another folder")
-    if not force:
-        raise InputError(f"{out}: holds earlier results; add --force to replace them, or choose another folder")
-    replaced = {place for path in earlier for place in (path.resolve(), path.parent.resolve())}
-    if not marker:  # Images beside the results may be frames; a run's folder stands for its masks.
-        replaced.discard(out.resolve())
-    for given in filter(None, inputs):
-        if given.resolve() in replaced:
-            raise InputError(f"{given}: this input would be replaced by the results; choose another folder")
-    return earlier
-
-
-def prepare_destination(
-    out: Path, patterns: Iterable[str], force: bool, inputs: Iterable[Path | None] = (), marker: str | None = None
-) -> None:
-    """As `check_destination`, then remove those results and make the folder. Other files stay."""
-    for path in check_destination(out, patterns, force, inputs, marker):
-        path.unlink()
-    out.mkdir(parents=True, exist_ok=True)
-
-
 def check_file(path: Path, force: bool, inputs: Iterable[Path] = ()) -> None:
     if path.is_dir():
         raise InputError(f"{path}: this is a folder; name a file")
     if path.exists() and not force:
-        raise InputError(f"{path}: exists already; add --force to replace it")
+        raise InputError(f"{path}: exists already; add `force=True` to replace it")
     if path.exists() and path.suffix.lower() != ".csv":  # A folder's tables are never what is read from it.
         check_inputs([path], inputs, path)
 

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
-from PIL import ExifTags, Image, ImageOps
+from PIL import Image, ImageOps
 
 from phitrack.depth import intensity_window, to_uint8
 from phitrack.errors import InputError
@@ -20,7 +20,6 @@ IMAGE_SUFFIXES = {
     *TIFF_SUFFIXES,
     *HEIF_SUFFIXES,
 }
-_ORIENTING = {"exif", "xmp", "Raw profile type exif"}
 
 
 def read_image(path: str | Path) -> np.ndarray:
@@ -37,8 +36,12 @@ def read_pixels(path: Path) -> np.ndarray:
         with TiffSource(path) as stack:
             return stack.raw(0)
     with open_image(path) as image:
-        pixels = _decode_directly(image, path)
-        return visible_pixels(upright(image)) if pixels is None else pixels
+        if image.format == "PNG" and image.tile[0].args in ("RGB;16B", "RGBA;16B"):  # type: ignore[attr-defined]
+            from imagecodecs import png_decode  # Pillow drops the low bytes of 16-bit colour.
+
+            return np.ascontiguousarray(png_decode(path.read_bytes())[..., :3])
+        ImageOps.exif_transpose(image, in_place=True)
+        return visible_pixels(image)
 
 
 @contextmanager
@@ -66,15 +69,6 @@ def open_image(path: Path) -> Iterator[Image.Image]:
         raise InputError(f"{path}: the image cannot be read: {error}") from None
 
 
-def upright(image: Image.Image) -> Image.Image:
-    """Apply the orientation tag of cameras and phones."""
-    return ImageOps.exif_transpose(image) if _is_turned(image) else image
-
-
-def _is_turned(image: Image.Image) -> bool:
-    return image.getexif().get(ExifTags.Base.Orientation, 1) != 1
-
-
 def is_deep(image: Image.Image) -> bool:
     return image.mode.startswith(("I", "F"))
 
@@ -87,19 +81,3 @@ def visible_pixels(image: Image.Image) -> np.ndarray:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "gray"), image.convert("RGBA"))
     mode = "L" if image.mode in ("1", "L") else "RGB"
     return np.array(image if image.mode == mode else image.convert(mode))
-
-
-def _decode_directly(image: Image.Image, path: Path) -> np.ndarray | None:
-    """The usual frames, PNG and JPEG, in half of Pillow's time. Pillow would also drop 16-bit colour's low bytes."""
-    import imagecodecs
-
-    if image.format == "PNG":
-        if image.tile[0].args in ("RGB;16B", "RGBA;16B"):  # type: ignore[attr-defined]
-            return np.ascontiguousarray(imagecodecs.png_decode(path.read_bytes())[..., :3])
-        if image.mode == "RGB" and not image.has_transparency_data and not _ORIENTING & image.info.keys():
-            return imagecodecs.spng_decode(path.read_bytes())
-    elif image.format == "JPEG" and image.mode in ("L", "RGB") and not _is_turned(image):
-        data = path.read_bytes()
-        if data.endswith(b"\xff\xd9"):  # This decoder would not notice that a file is cut short.
-            return imagecodecs.jpeg8_decode(data)
-    return None

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 
-class Masks(Mapping[int, np.ndarray]):
+class LazyMasks(Mapping[int, np.ndarray]):
     """Masks by frame number, made when asked for, so that memory does not grow with their number."""
 
     def __init__(self, frames: Iterable[int], make: Callable[[int], np.ndarray]) -> None:
@@ -36,7 +36,7 @@ def labels_in(labels: np.ndarray) -> list[int]:
 
 def split_labels(
     maps: Mapping[int, np.ndarray], present: Mapping[int, Collection[int]], unknown: Collection[tuple[int, int]] = ()
-) -> dict[int, Masks]:
+) -> dict[int, LazyMasks]:
     """Each object's keyframes, from label maps and the labels that they hold, both by frame.
 
     `unknown` are the labels and frames for which a map without the object says nothing.
@@ -46,7 +46,9 @@ def split_labels(
         return maps[frame] == label
 
     return {
-        label: Masks((at for at in frames if label in present[at] or (label, at) not in unknown), partial(mask, label))
+        label: LazyMasks(
+            (at for at in frames if label in present[at] or (label, at) not in unknown), partial(mask, label)
+        )
         for label, frames in keyed_frames(present).items()
     }
 

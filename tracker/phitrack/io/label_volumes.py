@@ -6,12 +6,12 @@ import numpy as np
 
 from phitrack.errors import InputError
 from phitrack.io.ids import label_table, relabelled
-from phitrack.io.keyframes import Masks, labels_in, split_labels
+from phitrack.io.keyframes import LazyMasks, labels_in, split_labels
 from phitrack.io.medical.reading import read_label_volume
 from phitrack.io.source import Source
 
 
-def read_volume_keyframes(path: Path, source: Source, start: int) -> tuple[dict[int, Masks], set[int]]:
+def read_volume_keyframes(path: Path, source: Source, start: int) -> tuple[dict[int, LazyMasks], set[int]]:
     """Each object's keyframes, and their frames: `start` for one plane, and otherwise the planes that have labels."""
     volume = read_label_volume(path, source.path)
     planes = volume.reshape(-1, *volume.shape[-2:])

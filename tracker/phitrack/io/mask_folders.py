@@ -10,14 +10,14 @@ import numpy as np
 
 from phitrack.errors import InputError
 from phitrack.io.folders import frame_numbers, is_run, list_images, masks_folder, some_names
-from phitrack.io.keyframes import Masks, labels_in
+from phitrack.io.keyframes import LazyMasks, labels_in
 from phitrack.io.masks import Legend, read_labels
 from phitrack.limits import MAX_TRAINING_MASKS
 
 log = logging.getLogger("phitrack")
 
 
-class MaskFiles(Masks):
+class MaskFiles(LazyMasks):
     """Label masks by frame number, in rising order."""
 
     def __init__(self, files: dict[int, Path], shape: tuple[int, ...] | None = None) -> None:
@@ -26,7 +26,7 @@ class MaskFiles(Masks):
         super().__init__(files, lambda frame: read(frame).copy())
 
 
-class Keyframes(MaskFiles):
+class KeyframeFiles(MaskFiles):
     """Masks that are all checked at once, so that a bad one is reported before any tracking."""
 
     def __init__(self, files: dict[int, Path], shape: tuple[int, ...] | None = None) -> None:
@@ -52,13 +52,13 @@ class TrainingMasks(Sequence[np.ndarray]):
 
 def read_keyframes(
     path: str | Path, shape: tuple[int, ...] | None, start: int = 0, names: Sequence[str] = ()
-) -> Keyframes:
+) -> KeyframeFiles:
     """One mask, which is for frame `start`, or a folder of masks named by frame number.
 
     `names` are the source's own file names: masks that are named after them belong to those frames.
     """
     path = Path(path)
-    keyframes = Keyframes(mask_files(path, names) if path.is_dir() else {start: path}, shape)
+    keyframes = KeyframeFiles(mask_files(path, names) if path.is_dir() else {start: path}, shape)
     if not any(keyframes.labels.values()):
         raise InputError(f"{path}: there is no object in {'these masks' if path.is_dir() else 'this mask'}")
     return keyframes

@@ -8,13 +8,12 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageOps
 
 from phitrack.depth import binary, is_soft
 from phitrack.errors import InputError
-from phitrack.io import png
 from phitrack.io.ids import SMALL_ID, VOID, are_counted, is_patchwork, label_table, relabelled, renumbering
-from phitrack.io.images import is_deep, open_image, upright
+from phitrack.io.images import is_deep, open_image
 from phitrack.io.keyframes import labels_in
 from phitrack.io.paint import BLACK, SAME_COLOUR, WHITE, Colour, background_of, split_layer, split_paint, split_two_tone
 from phitrack.limits import MAX_OBJECTS
@@ -25,7 +24,6 @@ PALETTE = np.array(
     np.uint8,
 )
 _PALETTE_IDS = {tuple(colour): label for label, colour in enumerate(PALETTE[:VOID].tolist())}
-_DAVIS_START = PALETTE[:3].tobytes()
 _VOID_COLOUR = tuple(PALETTE[VOID].tolist())
 
 
@@ -102,10 +100,9 @@ def read_labels(path: str | Path, shape: tuple[int, ...] | None = None, legend: 
 
 
 def _read(path: Path) -> _Stored:
-    if path.is_file() and (indices := png.decode(path, _DAVIS_START)) is not None:
-        return _Stored(indices, ids=labels_in(indices))
-    with open_image(path) as stored:
-        image = upright(stored)
+    with open_image(path) as image:
+        lossy = image.format in ("JPEG", "MPO")
+        ImageOps.exif_transpose(image, in_place=True)
         if image.mode == "P" and _holds_ids(image):
             return _Stored(indices := np.array(image), ids=labels_in(indices))
         if is_deep(image):
@@ -117,7 +114,7 @@ def _read(path: Path) -> _Stored:
             if alpha.min() < alpha.max() / 2 or not alpha.any():  # Paint may be translucent all over.
                 opaque = alpha > alpha.max() // 2
         pixels = np.array(image if image.mode == "L" else image.convert("L" if image.mode == "1" else "RGB"))
-        grey, lossy = _grey_if_so(pixels), stored.format in ("JPEG", "MPO")
+        grey = _grey_if_so(pixels)
         if grey.ndim == 3 or opaque is not None or lossy:
             return _Stored(grey, opaque, lossy)
         # In a colour file, this grey by itself is DAVIS's colour of object 7.
@@ -221,4 +218,6 @@ def _holds_ids(image: Image.Image) -> bool:
 
 def write_labels(path: str | Path, labels: np.ndarray) -> None:
     """Write a palette PNG whose indices are the labels."""
-    Path(path).write_bytes(png.encode(labels, PALETTE.tobytes()))
+    image = Image.fromarray(labels.astype(np.uint8, copy=False))
+    image.putpalette(PALETTE.tobytes())
+    image.save(path, "PNG", compress_level=2)

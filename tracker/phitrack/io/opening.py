@@ -7,8 +7,8 @@ from phitrack.io.folders import list_frames, list_images, split_sequence
 from phitrack.io.images import IMAGE_SUFFIXES, TIFF_SUFFIXES, open_image
 from phitrack.io.medical import is_medical, open_loop
 from phitrack.io.medical.reading import is_nifti
+from phitrack.io.sequences import Animation, ImageSequence
 from phitrack.io.source import ArraySource, Source
-from phitrack.io.stills import Animation, ImageSequence
 
 
 def open_source(path: str | Path, fps: float | None = None) -> Source:

@@ -10,11 +10,11 @@ import numpy as np
 
 from phitrack.errors import InputError
 from phitrack.io.database import Database
-from phitrack.io.keyframes import Masks
+from phitrack.io.keyframes import LazyMasks
 from phitrack.io.regions import ABSENT, Region
 
 
-def read_project_keyframes(path: Path, shape: tuple[int, int], length: int) -> tuple[dict[int, Masks], set[int]]:
+def read_project_keyframes(path: Path, shape: tuple[int, int], length: int) -> tuple[dict[int, LazyMasks], set[int]]:
     """Each object's keyframes, and the frames of those that show one. Both ends of an absence are empty keyframes."""
     with closing(Database(path, copy=True)) as database:
         record = json.loads(database.value("SELECT record FROM source"))
@@ -40,5 +40,5 @@ def read_project_keyframes(path: Path, shape: tuple[int, int], length: int) -> t
     def mask(id: int, frame: int) -> np.ndarray:
         return Region(objects[id][frame]).mask.on(shape)
 
-    keyframes = {id: Masks(sorted(frames), partial(mask, id)) for id, frames in objects.items()}
+    keyframes = {id: LazyMasks(sorted(frames), partial(mask, id)) for id, frames in objects.items()}
     return keyframes, {frame for frames in objects.values() for frame, packed in frames.items() if packed}

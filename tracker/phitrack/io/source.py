@@ -27,7 +27,7 @@ class Source(ABC):
     """Frames by number or in order. `len(source)` is exact."""
 
     spools = True
-    """Whether reading backward may put frames by on disk: quicker in all, but one reading then takes seconds."""
+    """Whether reading backward may cache frames on disk: quicker in all, but one reading then takes seconds."""
 
     def __init__(self, path: Path | None, shape: tuple[int, int], fps: float | None) -> None:
         self.path = path

@@ -11,7 +11,6 @@ import tifffile
 from PIL import Image
 
 from phitrack.errors import InputError
-from phitrack.io.images import visible_pixels
 from phitrack.io.source import Source
 from phitrack.limits import check_frame_size
 
@@ -131,7 +130,7 @@ def _as_shown(pixels: np.ndarray, page: tifffile.TiffPage) -> np.ndarray:
     elif page.photometric == tifffile.PHOTOMETRIC.PALETTE and page.colormap is not None:
         pixels = (page.colormap.T >> (8 if page.colormap.max() > 255 else 0)).astype(np.uint8)[pixels]
     elif page.photometric == tifffile.PHOTOMETRIC.SEPARATED:
-        pixels = visible_pixels(Image.frombytes("CMYK", pixels.shape[1::-1], pixels[..., :4].tobytes()))
+        pixels = np.array(Image.frombytes("CMYK", pixels.shape[1::-1], pixels[..., :4].tobytes()).convert("RGB"))
     if pixels.ndim == 3:
         pixels = pixels[..., :3] if pixels.shape[2] >= 3 else pixels[..., 0]
     orientation = int(page.tags.valueof("Orientation", 1))

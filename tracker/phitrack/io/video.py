@@ -6,19 +6,18 @@ from collections.abc import Generator, Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
 from fractions import Fraction
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
 
 import av
 import numpy as np
-from av.container import InputContainer
 from av.video.reformatter import VideoReformatter
 
 from phitrack.errors import InputError
-from phitrack.io.decoding import Display, decode, open_video, read_packets, seek_packets
+from phitrack.io.decoding import FrameConverter, decode, open_video, read_packets, seek_packets
+from phitrack.io.frame_spool import FrameSpool
 from phitrack.io.source import Frame, Source
-from phitrack.io.spool import FrameSpool
-from phitrack.io.timeline import read_timeline
+from phitrack.io.video_index import read_index
 
 Decoded = Generator[tuple[int, av.VideoFrame], None, None]
 _PROBED_FRAMES = 4
@@ -35,41 +34,41 @@ class _Decoder:
 
 
 class VideoSource(Source):
-    """Any video that FFmpeg reads. Its header is not trusted: frames are numbered by a `Timeline` of the file.
+    """Any video that FFmpeg reads. Its header is not trusted: frames are numbered by a `VideoIndex` of the file.
 
     A frame is decoded from the keyframe before it, which may be far back. So when the reading goes backward, the frames
-    from that keyframe on are put by in a spool, and are not decoded again at each step.
+    from that keyframe on are cached in a temporary file, and are not decoded again at each step.
     """
 
     path: Path
 
     def __init__(self, path: Path, fps: float | None = None) -> None:
         container, stream = open_video(path)
-        frames = decode(stream, read_packets(container, stream))
-        if not (head := list(islice(frames, _PROBED_FRAMES))):
-            container.close()
+        with container:
+            head = list(islice(decode(stream, read_packets(container, stream)), _PROBED_FRAMES))
+            aspect, unit = stream.sample_aspect_ratio or Fraction(1), stream.time_base or 0
+        if not head:
             raise InputError(f"{path}: no frame of this video can be decoded")
-        self._opened = {0: (container, chain(iter(head), frames))}  # For the first reading that starts at frame 0.
-        self._display = Display(path, head[0])
-        aspect = stream.sample_aspect_ratio or Fraction(1)
-        self.pixel_aspect = 1 / aspect if self._display.transposed else aspect
-        self.start_time = float((head[0].pts or 0) * (stream.time_base or 0))  # Of frame 0, on the sound's clock.
-        self._timeline = timeline = read_timeline(path, [frame.pts for frame in head])
-        super().__init__(path, self._display.shape, fps or timeline.fps)
+        self._converter = FrameConverter(path, head[0])
+        self.pixel_aspect = 1 / aspect if self._converter.transposed else aspect
+        self.start_time = float((head[0].pts or 0) * unit)  # Of frame 0, on the sound's clock.
+        self._index = index = read_index(path, [frame.pts for frame in head])
+        super().__init__(path, self._converter.shape, fps or index.fps)
         self.retimed = fps is not None
-        self._parked: deque[_Decoder] = deque(maxlen=1)
+        self._idle: deque[_Decoder] = deque(maxlen=1)
         self._spool: FrameSpool | None = None
+        self._spooled = range(0)
         self._last_start = 0
-        if timeline.broken:
-            self._note(f"the file breaks off after frame {len(self) - 1}, at {timeline.times[-1]:.2f} s")
-        if timeline.damaged is not None:
-            self._damaged(timeline.damaged)
+        if index.broken:
+            self._note(f"the file breaks off after frame {len(self) - 1}, at {index.times[-1]:.2f} s")
+        if index.damaged is not None:
+            self._damaged(index.damaged)
 
     def __len__(self) -> int:
-        return len(self._timeline.times)
+        return len(self._index.times)
 
     def time(self, index: int) -> float:
-        return super().time(index) if self.retimed else self._timeline.times[index]
+        return super().time(index) if self.retimed else self._index.times[index]
 
     def raw(self, index: int) -> np.ndarray:
         [(_, pixels)] = self._read(range(len(self))[index:][:1])
@@ -80,9 +79,7 @@ class VideoSource(Source):
             yield self._frame(index, self.time(index), pixels)
 
     def close(self) -> None:
-        self._parked.clear()
-        if opened := self._opened.pop(0, None):
-            opened[0].close()
+        self._idle.clear()
         if self._spool:
             self._spool.close()
             self._spool = None
@@ -94,43 +91,40 @@ class VideoSource(Source):
             yield from map(bytes, read_packets(container, stream))
 
     def _read(self, wanted: range) -> Iterator[tuple[int, np.ndarray]]:
-        """The decoder is parked afterwards, as the next reading often goes on from there."""
+        """The decoder is kept afterwards, as the next reading often goes on from there."""
         try:
-            decoder = self._parked.pop()
+            decoder = self._idle.pop()
         except IndexError:
             decoder = None
+        backward = wanted.start < self._last_start <= wanted.start + _STEP_BACK
+        self._last_start = wanted.start
         for index in wanted:
             pixels = spool.get(index) if (spool := self._spool) else None
             if pixels is None:
-                key = self._key_before(index)
+                key = self._index.keys[bisect_right(self._index.keys, index) - 1]
                 if decoder is None or not key - 1 <= decoder.at <= index:
-                    decoder = self._restart(key, index)
-                pixels = self._advance(decoder, index, key)
+                    spooled = backward and self.spools and index > key + _SHORT_RUN_UP
+                    start = self._spool_up_to(index, key) if spooled else index
+                    decoder = _Decoder(self._decode_from(start), start - 1)
+                pixels = self._advance(decoder, index)
             yield index, pixels
         if decoder:
-            self._parked.append(decoder)
+            self._idle.append(decoder)
 
-    def _key_before(self, index: int) -> int:
-        return self._timeline.keys[bisect_right(self._timeline.keys, index) - 1]
+    def _spool_up_to(self, index: int, key: int) -> int:
+        """Have the frames from `key` to `index` cached as they are decoded, and give the first that fits."""
+        self.close()
+        self._spool = FrameSpool(self.shape + self._converter.channels, self._converter.dtype)
+        self._spooled = range(max(key, index - self._spool.capacity + 1), index + 1)
+        return self._spooled.start
 
-    def _restart(self, key: int, start: int) -> _Decoder:
-        last, self._last_start = self._last_start, start
-        if self.spools and key + _SHORT_RUN_UP < start < last <= start + _STEP_BACK:
-            if not (spool := self._spool) or spool.first != key:
-                self.close()
-                spool = self._spool = FrameSpool(self.shape + self._display.channels, self._display.dtype, key)
-            start = max(key, start - spool.capacity + 1)
-        return _Decoder(self._decode_from(start), start - 1)
-
-    def _advance(self, decoder: _Decoder, index: int, key: int) -> np.ndarray:
+    def _advance(self, decoder: _Decoder, index: int) -> np.ndarray:
         while decoder.at < index:
             decoder.at, decoder.frame = next(decoder.frames)
-            if (spool := self._spool) and spool.first == key:
-                spool.put(decoder.at, pixels := self._display.pixels(decoder.frame, decoder.reformatter))
-                if decoder.at == index:
-                    return pixels
+            if (spool := self._spool) and decoder.at in self._spooled:
+                spool.put(decoder.at, self._converter.pixels(decoder.frame, decoder.reformatter))
         assert decoder.frame is not None
-        return self._display.pixels(decoder.frame, decoder.reformatter)
+        return self._converter.pixels(decoder.frame, decoder.reformatter)
 
     def _decode_from(self, start: int) -> Decoded:
         """Every frame from `start` on. Where one is damaged, the one before stands in, as in a player."""
@@ -160,10 +154,10 @@ class VideoSource(Source):
 
     def _decode_around(self, start: int) -> Decoded:
         """Numbered frames from `start` or before. A seek can land late; then an earlier keyframe is tried."""
-        timeline = self._timeline
-        key, retreat = bisect_right(timeline.keys, start) - 1, 1
+        keys = self._index.keys
+        key, retreat = bisect_right(keys, start) - 1, 1
         while True:
-            with closing(self._decode_key(timeline.keys[max(key, 0)], start)) as decoded:
+            with closing(self._decode_key(keys[max(key, 0)], start)) as decoded:
                 first = next(decoded, None)
                 if key <= 0 or (first and first[0] <= start):
                     yield from [first] if first else []
@@ -172,26 +166,21 @@ class VideoSource(Source):
             key, retreat = key - retreat, retreat * 2
 
     def _decode_key(self, key: int, start: int) -> Decoded:
-        numbers = self._timeline.numbers
-        opened = self._opened.pop(start, None)
-        container, frames = opened or self._open_at(key, start)
+        container, stream = open_video(self.path)
         with container:
+            numbers, packets = self._index.numbers, read_packets(container, stream)
+            if key:
+                packets = seek_packets(container, stream, self._index.stamps[key], self._index.checksums)
+            if stream.codec_context.name == "h264":
+                packets = _skip_nonref_frames(packets, stream, numbers, start)
+            frames = decode(stream, packets)
             if numbers:
                 yield from ((numbers[frame.pts], frame) for frame in frames if frame.pts in numbers)
             else:
                 yield from enumerate(frames)
 
-    def _open_at(self, key: int, start: int) -> tuple[InputContainer, Iterator[av.VideoFrame]]:
-        container, stream = open_video(self.path)
-        timeline, packets = self._timeline, read_packets(container, stream)
-        if key:
-            packets = seek_packets(container, stream, timeline.stamps[key], timeline.marks)
-        if stream.codec_context.name == "h264":
-            packets = _hurried(packets, stream, timeline.numbers, start)
-        return container, decode(stream, packets)
 
-
-def _hurried(
+def _skip_nonref_frames(
     packets: Iterator[av.Packet], stream: av.VideoStream, numbers: dict[int | None, int], start: int
 ) -> Iterator[av.Packet]:
     """On the way to `start`, let the decoder skip the frames that no other frame refers to."""

@@ -10,7 +10,7 @@ import cv2
 
 from phitrack.geometry import Pose
 from phitrack.io.rows import Row
-from phitrack.pipeline.spool import Entry, read_spool
+from phitrack.pipeline.spool import SpooledRow, read_spool
 from phitrack.sampling import EvenSample
 from phitrack.shape import ShapeModel
 
@@ -27,15 +27,15 @@ class Basis(NamedTuple):
 
 def find_bases(spool: Path, given: Mapping[int, ShapeModel]) -> dict[int, Basis]:
     """Each object's given model, or else one from an even sample of its keyframes and its confident frames."""
-    sure: dict[int, EvenSample[Entry]] = defaultdict(lambda: EvenSample(SAMPLE_SIZE))
-    doubtful: dict[int, EvenSample[Entry]] = defaultdict(lambda: EvenSample(SAMPLE_SIZE))
+    sure: dict[int, EvenSample[SpooledRow]] = defaultdict(lambda: EvenSample(SAMPLE_SIZE))
+    doubtful: dict[int, EvenSample[SpooledRow]] = defaultdict(lambda: EvenSample(SAMPLE_SIZE))
     for entry in read_spool(spool):
         row = entry.row
         if entry.packed and row.label not in given:
             usable = row.status == "keyframe" or (row.confidence >= CONFIDENT and row.hidden <= MOSTLY_SEEN)
             (sure if usable else doubtful)[row.label].add(entry)
 
-    def learn(sample: EvenSample[Entry]) -> Basis:
+    def learn(sample: EvenSample[SpooledRow]) -> Basis:
         model = ShapeModel.from_masks((entry.outline for entry in sample.items), mirror=False)
         # Among frames that are projected, the curves would jump a little at each one that is looked up.
         frames = [entry.row.frame for entry in sample.items] if sample.stride == 1 else []

@@ -10,12 +10,15 @@ import numpy as np
 from phitrack.geometry import Outline, Pose, Window
 from phitrack.io.rows import STATUSES, Row
 from phitrack.shape.alignment import COMPACT_PIXELS
+from phitrack.spool import Spool
 
-_HEAD = struct.Struct("<qdHBddd?dddd?HI")
+_HEAD = struct.Struct("<qdHBddd?dddd?")
 _REACH = 1.5  # Only the distances next to the contour are kept: they place it.
 
 
-class Entry(NamedTuple):
+class SpooledRow(NamedTuple):
+    """A row of the table, and the outline from which its pose and λ are still to be found."""
+
     row: Row
     packed: bytes  # The outline; empty if the row is final as it stands.
 
@@ -25,11 +28,12 @@ class Entry(NamedTuple):
         return Outline.unpack(self.packed)
 
 
-def pack(row: Row, outline: Outline | None) -> bytes:
+def pack(row: Row, outline: Outline | None) -> tuple[bytes, ...]:
+    """The fields of the record of `row`. `outline` is None if the row is final."""
     packed = b"" if outline is None or outline.is_empty else _pack_outline(outline)
     measures = (row.frame, row.time, row.label, STATUSES.index(row.status), row.confidence, row.hidden, row.area)
-    head = _HEAD.pack(*measures, bool(row.pose), *(row.pose or Pose()).array, len(row.coefficients), len(packed))
-    return head + row.coefficients.astype("<f8").tobytes() + packed
+    head = _HEAD.pack(*measures, bool(row.pose), *(row.pose or Pose()).array)
+    return head, row.coefficients.astype("<f8").tobytes(), packed
 
 
 def _pack_outline(outline: Outline) -> bytes:
@@ -38,10 +42,11 @@ def _pack_outline(outline: Outline) -> bytes:
     return b"" if shape.is_empty else shape.pack(_REACH)  # Specks far apart fall between the samples.
 
 
-def read_spool(path: Path) -> Iterator[Entry]:
-    with path.open("rb") as file:
-        while head := file.read(_HEAD.size):
-            frame, time, label, status, confidence, hidden, area, placed, *pose, modes, size = _HEAD.unpack(head)
-            coefficients = np.frombuffer(file.read(8 * modes), "<f8")
-            measures = (frame, time, label, STATUSES[status], confidence, hidden, area)
-            yield Entry(Row(*measures, Pose.from_array(pose) if placed else None, coefficients), file.read(size))
+def read_spool(path: Path) -> Iterator[SpooledRow]:
+    """The rows of the spool at `path`, in order."""
+    for head, coefficients, packed in Spool.records(path):
+        frame, time, label, status, confidence, hidden, area, placed, *pose = _HEAD.unpack(head)
+        measures = (frame, time, label, STATUSES[status], confidence, hidden, area)
+        yield SpooledRow(
+            Row(*measures, Pose.from_array(pose) if placed else None, np.frombuffer(coefficients, "<f8")), packed
+        )

@@ -8,7 +8,7 @@ from phitrack.io import Source, read_keyframes
 from phitrack.io.database import is_project
 from phitrack.io.exchange import davis, documents, read_tracks
 from phitrack.io.ids import assign_labels
-from phitrack.io.keyframes import Masks, split_labels
+from phitrack.io.keyframes import LazyMasks, split_labels
 from phitrack.io.label_volumes import read_volume_keyframes
 from phitrack.io.medical.reading import is_nifti
 from phitrack.io.project_keyframes import read_project_keyframes
@@ -56,5 +56,5 @@ def _from_annotations(path: Path, source: Source) -> Starts:
     """Objects keep their ids where those can be labels, and the others take the free ones as they appear."""
     tracks = read_tracks(path, source.shape, len(source), source.names)
     labels = assign_labels([track.first.identity for track in tracks])
-    keyframes = {label: Masks(track.runs, track.mask) for label, track in zip(labels, tracks, strict=True)}
+    keyframes = {label: LazyMasks(track.packed, track.mask) for label, track in zip(labels, tracks, strict=True)}
     return keyframes, {frame for track in tracks for frame in track.shown}

@@ -1,6 +1,5 @@
 """Writing a run's folder, a frame at a time."""
 
-import os
 from collections.abc import Iterable, Mapping
 from contextlib import ExitStack, suppress
 from dataclasses import replace
@@ -29,6 +28,7 @@ from phitrack.pipeline.shapes import open_table, write_shapes
 from phitrack.pipeline.spool import pack, read_spool
 from phitrack.settings import Settings
 from phitrack.shape import ShapeModel
+from phitrack.spool import Spool
 from phitrack.tracking import Result, label_map
 from phitrack.tracking.clips import ClipFrame
 
@@ -89,14 +89,14 @@ class RunWriter:
         earlier = check_run_folder(self.out, settings, force or bool(resume), (), frames, labels)
         self._claim([] if resume else earlier)
         with ExitStack() as files:
-            self._spool = files.enter_context((self._work / layout.SPOOL).open("ab"))
-            if self._spool.tell() < self._done.spool_bytes:
+            spool = files.enter_context((self._work / layout.SPOOL).open("ab"))
+            if spool.tell() < self._done.spool_bytes:
                 raise InputError(f"{self._work}: files are missing from it; start again with --force")
-            self._spool.truncate(self._done.spool_bytes)
-            self._spool.seek(0, os.SEEK_END)
+            spool.truncate(self._done.spool_bytes)
+            self._spool = Spool(spool)
             self._modes = len(model.modes) if model else 0
             self._table = files.enter_context(open_table(self.out if self._wanted.table else None, self._modes))
-            self._table.writelines(as_line(row, self._modes) for row, _ in read_spool(Path(self._spool.name)))
+            self._table.writelines(as_line(row, self._modes) for row, _ in read_spool(self._work / layout.SPOOL))
             files.callback(self._end_piece)
             self._queue = WriteBehind(queue_length(shape))
             files.callback(self._queue.close)
@@ -117,7 +117,7 @@ class RunWriter:
         self._join_overlay()
         given = dict.fromkeys(map(int, self._done.lost), self._model) if self._model else {}
         with writing(self.out):
-            write_shapes(self.out, Path(self._spool.name), given | self.models, self._wanted)
+            write_shapes(self.out, self._work / layout.SPOOL, given | self.models, self._wanted)
         self._write_record(complete=True)
         remove_files(self.out, layout.work_files(self.out))
 
@@ -160,7 +160,7 @@ class RunWriter:
         for label, result in sorted(results.items()):
             final = self._model is not None and result.model is self._model
             row = _row(frame, label, result, final)
-            self._spool.write(pack(row, None if final else result.outline))
+            self._spool.append(*pack(row, None if final else result.outline))
             self._table.write(as_line(row, self._modes))
             self._done.lost[str(label)] = self._done.lost.get(str(label), 0) + (result.status == "lost")
         self._table.flush()
@@ -182,8 +182,7 @@ class RunWriter:
 
     def _checkpoint(self, tracker: dict[str, np.ndarray]) -> None:
         self._end_piece()
-        self._spool.flush()
-        replace(self._done, spool_bytes=self._spool.tell(), tracker=tracker).save(self._work)
+        replace(self._done, spool_bytes=self._spool.size, tracker=tracker).save(self._work)
         self._write_record(complete=False)
 
     def _join_overlay(self) -> None:

@@ -14,7 +14,6 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from xml.sax.saxutils import escape, quoteattr
 
 import numpy as np
-from pydantic_core import from_json, to_json
 
 from phitrack.geometry import CroppedMask
 from phitrack.io.exchange import polygons, rle
@@ -31,7 +30,7 @@ def write_masks(annotations: Annotations, pages: Iterable[Page], folder: Path) -
             file.write(f'  <image id="{page.frame}" name={name} width="{width}" height="{height}">\n')
             for depth, instance in enumerate(page.instances):
                 owner, box = annotations.objects[instance.id], instance.mask.box
-                runs = to_json(rle.row_runs(instance.mask.pixels).tolist())[1:-1].decode().replace(",", ", ")
+                runs = ", ".join(map(str, rle.row_runs(instance.mask.pixels).tolist()))
                 geometry = 'rle="{}" left="{}" top="{}" width="{}" height="{}"'.format(runs, *box)
                 file.write(_shape("mask", f"{_owned_by(owner)} {geometry}", depth, owner))
             file.write("  </image>\n")
@@ -124,8 +123,7 @@ def _shape(tag: str, fields: str, depth: int, owner: TrackedObject) -> str:
 
 
 def _points(instance: Instance, shape: tuple[int, int]) -> str:
-    points = to_json(instance.polygon(shape).tolist()).decode()  # The quickest way to print floats.
-    return 'points="' + points[2:-2].replace("],[", ";") + '"'
+    return 'points="' + ";".join(f"{x},{y}" for x, y in instance.polygon(shape).tolist()) + '"'
 
 
 def _frame_size(root: Element) -> tuple[int, int]:
@@ -145,7 +143,9 @@ def _mask(element: Element, shape: tuple[int, int]) -> CroppedMask:
     if element.tag == "mask":
         left, top, width, height = (int(float(fields[key])) for key in ("left", "top", "width", "height"))
         check_frame_size("a mask", height, width)
-        return CroppedMask(left, top, rle.from_row_runs(from_json(f"[{fields['rle']}]"), (height, width))).within(shape)
+        return CroppedMask(
+            left, top, rle.from_row_runs(np.array(fields["rle"].split(","), np.int64), (height, width))
+        ).within(shape)
     if element.tag == "polygon":
         return polygons.fill(np.array(fields["points"].replace(";", ",").split(","), float), shape)
     if element.tag == "ellipse":

@@ -15,7 +15,7 @@ from phitrack.io.exchange.records import Mark
 from phitrack.io.folders import is_run
 
 MAX_ANNOTATION_BYTES = 512 * 2**20
-Document = Path | zipfile.Path
+AnnotationFile = Path | zipfile.Path
 _DOCUMENTS = (".json", ".xml")
 # What the parsers, and indexing into what they return, raise for a file that is not as its format says.
 _DAMAGE = (
@@ -36,7 +36,7 @@ def is_annotation_file(path: Path) -> bool:
     return path.suffix.lower() in (*_DOCUMENTS, ".zip")
 
 
-def find(path: Path) -> list[Document]:
+def find(path: Path) -> list[AnnotationFile]:
     """The JSON and XML files that a path stands for; none, for a folder of masks."""
     if not path.exists():
         raise InputError(f"{path}: no such file or folder")
@@ -52,11 +52,11 @@ def find(path: Path) -> list[Document]:
     return [file for file in files if _looks_like_annotations(file)]
 
 
-def read(documents: Iterable[Document]) -> Iterator[Mark]:
+def read(documents: Iterable[AnnotationFile]) -> Iterator[Mark]:
     return (mark for document in documents for mark in _read(document))
 
 
-def _zipped(path: Path) -> list[Document]:
+def _zipped(path: Path) -> list[AnnotationFile]:
     try:
         archive = zipfile.ZipFile(path)
     except zipfile.BadZipFile as error:
@@ -84,7 +84,7 @@ def _check_size(path: Path, size: int) -> None:
         raise InputError(f"{path}: its annotations are past the limit of {MAX_ANNOTATION_BYTES >> 20} MB")
 
 
-def _read(path: Document) -> Iterator[Mark]:
+def _read(path: AnnotationFile) -> Iterator[Mark]:
     if isinstance(path, Path):
         _check_size(path, path.stat().st_size)
     try:

@@ -11,7 +11,7 @@ import numpy as np
 
 from phitrack.errors import InputError
 from phitrack.geometry import CroppedMask
-from phitrack.io.exchange import davis, documents, rle
+from phitrack.io.exchange import davis, documents
 from phitrack.io.exchange.manifest import Manifest
 from phitrack.io.exchange.records import Mark
 from phitrack.io.keyframes import keyed_frames
@@ -28,39 +28,39 @@ class Imported(NamedTuple):
 
 
 @dataclass
-class Track:
-    """One object's keyframes, held as run lengths: those of a long clip would not fit in memory as pixels."""
+class ImportedTrack:
+    """One object's keyframes, packed, as those of a long clip would not fit in memory as pixels."""
 
     first: Mark
-    runs: dict[int, str | None] = field(default_factory=dict)
+    packed: dict[int, bytes | None] = field(default_factory=dict)
     """By frame; None where the object is absent."""
 
     @property
     def shown(self) -> list[int]:
-        return [frame for frame, runs in self.runs.items() if runs]
+        return [frame for frame, packed in self.packed.items() if packed]
 
     def cropped(self, frame: int) -> CroppedMask:
-        return rle.decode(runs, self.first.shape) if (runs := self.runs.get(frame)) else CroppedMask.empty()
+        return CroppedMask.unpack(packed) if (packed := self.packed.get(frame)) else CroppedMask.empty()
 
     def mask(self, frame: int) -> np.ndarray:
         return self.cropped(frame).on(self.first.shape)
 
 
-def read_tracks(path: Path, shape: tuple[int, int], length: int, names: Sequence[str] = ()) -> list[Track]:
+def read_tracks(path: Path, shape: tuple[int, int], length: int, names: Sequence[str] = ()) -> list[ImportedTrack]:
     """The objects of `read_marks` in the order met, each with its parts joined and its absences filled in."""
     marks, complete = read_marks(path, shape, length, names)
-    found: dict[tuple, Track] = {}
+    found: dict[tuple, ImportedTrack] = {}
     for mark in marks:
         assert mark.frame is not None
-        track = found.setdefault((mark.category, mark.identity), Track(replace(mark, mask=CroppedMask.empty())))
+        track = found.setdefault((mark.category, mark.identity), ImportedTrack(replace(mark, mask=CroppedMask.empty())))
         mask = CroppedMask.union([mark.mask, track.cropped(mark.frame)])
-        track.runs[mark.frame] = rle.encode(mask, shape)["counts"] if mask else None
+        track.packed[mark.frame] = mask.pack() if mask else None
         if len(found) > MAX_OBJECTS:
             raise InputError(f"{path}: it has more than {MAX_OBJECTS} objects, which is the limit")
     tracks = list(found.values())
-    present = {frame: [place for place, track in enumerate(tracks) if track.runs.get(frame)] for frame in complete}
+    present = {frame: [place for place, track in enumerate(tracks) if track.packed.get(frame)] for frame in complete}
     for place, frames in keyed_frames(present).items():
-        tracks[place].runs = dict.fromkeys(frames) | tracks[place].runs
+        tracks[place].packed = dict.fromkeys(frames) | tracks[place].packed
     return tracks
 
 

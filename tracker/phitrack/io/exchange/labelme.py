@@ -10,7 +10,6 @@ from pathlib import Path
 
 import numpy as np
 from PIL import Image
-from pydantic_core import to_json
 
 from phitrack.geometry import CroppedMask
 from phitrack.io.exchange import polygons
@@ -43,8 +42,7 @@ def write(annotations: Annotations, pages: Iterable[Page], folder: Path) -> None
             "imageHeight": annotations.shape[0],
             "imageWidth": annotations.shape[1],
         }
-        text = to_json(content)  # Four times as fast as `json` with floats, but it does not escape other alphabets.
-        (folder / page.file).with_suffix(".json").write_bytes(text if text.isascii() else json.dumps(content).encode())
+        (folder / page.file).with_suffix(".json").write_text(json.dumps(content), encoding="ascii")
 
 
 def read(content: dict) -> Iterator[Mark]:

@@ -66,7 +66,8 @@ def fill(polygon: Sequence | np.ndarray, shape: tuple[int, int]) -> CroppedMask:
     columns = _pixel_after(x0 + (rows - y0) * (x1 - x0) / (y1 - y0), shape[1])
     left, top = int(columns.min()), int(rows.min())
     size = int(rows.max()) + 1 - top, int(columns.max()) - left
-    return CroppedMask.of(rle.from_changes(np.sort((rows - top) * size[1] + columns - left), size), left, top)
+    runs = np.diff(np.sort((rows - top) * size[1] + columns - left), prepend=0, append=size[0] * size[1])
+    return CroppedMask.of(rle.from_row_runs(runs, size), left, top)
 
 
 def _pixel_after(places: np.ndarray, side: int) -> np.ndarray:

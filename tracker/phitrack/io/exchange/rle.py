@@ -3,94 +3,56 @@
 Both begin with a run of background, which may be empty.
 """
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
+from pycocotools import mask as coco
 
 from phitrack.geometry import CroppedMask
 
-_SHIFTS = 5 * np.arange(6)  # Enough for the largest frame.
-_LIMITS = np.array([0, *(16 << _SHIFTS)])
+_WRONG_SUM = "the run lengths of a mask do not add up to its size"
 
 
 def row_runs(pixels: np.ndarray) -> np.ndarray:
-    flat = np.concatenate([[False], pixels], axis=None)
-    return _between((flat[1:] != flat[:-1]).nonzero()[0], pixels.size)
+    """The lengths of the runs along the rows of `pixels`."""
+    return np.diff(np.flatnonzero(np.diff(pixels.ravel(), prepend=False)), prepend=0, append=pixels.size)
 
 
 def from_row_runs(runs: Sequence[int] | np.ndarray, shape: tuple[int, int]) -> np.ndarray:
-    return _painted(_checked(runs, shape)).reshape(shape)
-
-
-def from_changes(places: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
-    """The mask that changes at each of these places, which are counted along the rows and in order."""
-    return _painted(_between(places, shape[0] * shape[1])).reshape(shape)
+    """The mask of `shape` that has these `runs` along its rows."""
+    lengths = np.asarray(runs, np.int64)
+    if (lengths < 0).any() or lengths.sum(dtype=float) != shape[0] * shape[1]:
+        raise ValueError(_WRONG_SUM)
+    return np.repeat(np.arange(len(lengths)) % 2 == 1, lengths).reshape(shape)
 
 
 def encode(mask: CroppedMask, shape: tuple[int, int]) -> dict:
-    """COCO's compressed RLE, found without ever making the frame-sized mask."""
-    height, width = shape
-    columns = np.zeros((mask.box[2], 1 + mask.box[3]), bool)  # Each ends in a pixel of background.
-    columns[:, :-1] = mask.pixels.T
-    column, row = np.divmod(row_runs(columns)[:-1].cumsum(), columns.shape[1])
-    edges = column * height + row + (mask.left * height + mask.top)
-    if mask.box[3] == height:  # A run that ends at the foot of one column and goes on at the next one's head is one.
-        joins = np.flatnonzero(np.diff(edges) == 0)
-        edges = np.delete(edges, np.concatenate([joins, joins + 1]))
-    return {"size": [height, width], "counts": _compress(_between(edges[edges < height * width], height * width))}
+    """COCO's compressed RLE of `mask` in a frame of `shape`."""
+    frame = np.zeros(shape, np.uint8, order="F")
+    frame[mask.slices] = mask.pixels
+    return {"size": list(shape), "counts": coco.encode(frame)["counts"].decode()}
 
 
 def decode(counts: str | Sequence[int], shape: tuple[int, int]) -> CroppedMask:
-    """The mask of COCO's RLE, compressed or not."""
-    runs = _checked(_expand(counts) if isinstance(counts, str) else counts, shape)
-    if not runs[1::2].any():
-        return CroppedMask.empty()
-    height, changes = shape[0], runs[: len(runs) // 2 * 2].cumsum()
-    left, right = int(changes[0]) // height, -(-int(changes[-1]) // height)
-    # Only the rows that hold something are made: a run that passes a column's foot makes those all of them.
-    column, row = np.divmod(changes[::2] - left * height, height)
-    lengths = runs[1::2]
-    top, bottom = int(row.min()), int((row + lengths).max())
-    if bottom > height:
-        top, bottom = 0, height
-    changes[::2] = column * (bottom - top) + row - top
-    changes[1::2] = changes[::2] + lengths
-    return CroppedMask.of(from_changes(changes, (right - left, bottom - top)).T, left, top)
+    """The mask that COCO's `counts`, compressed or not, give in a frame of `shape`."""
+    if not isinstance(counts, str):
+        columns = from_row_runs(counts, shape[::-1])
+    else:
+        # pycocotools reads on past a text that breaks off, and leaves the pixels after too short runs unset.
+        pixels = shape[0] * shape[1]
+        if not re.fullmatch("[0-o]*[0-O]", counts) or _expanded(counts, pixels - 1) is not None:
+            raise ValueError(_WRONG_SUM)
+        if (flat := _expanded(counts, pixels)) is None:
+            raise ValueError(_WRONG_SUM)
+        columns = flat.view(bool).reshape(shape[::-1])
+    turned = CroppedMask.of(columns)
+    return CroppedMask(turned.top, turned.left, turned.pixels.T.copy())
 
 
-def _between(places: np.ndarray, end: int) -> np.ndarray:
-    """As `np.diff` from 0 to `end`, which would take longer than all the rest for a small mask."""
-    ends = np.concatenate([[0], places, [end]])
-    return ends[1:] - ends[:-1]
-
-
-def _painted(runs: np.ndarray) -> np.ndarray:
-    values = np.zeros(len(runs), bool)
-    values[1::2] = True
-    return values.repeat(runs)
-
-
-def _checked(runs: Sequence[int] | np.ndarray, shape: tuple[int, int]) -> np.ndarray:
-    lengths = np.asarray(runs, np.int64)
-    if (lengths < 0).any() or lengths.sum(dtype=float) != shape[0] * shape[1]:
-        raise ValueError(f"the run lengths of a mask do not add up to its {shape[1]}x{shape[0]} pixels")
-    return lengths
-
-
-def _compress(runs: np.ndarray) -> str:
-    """From the fourth on, a run is given as its difference from the last but one; signed, five bits a character."""
-    values = np.concatenate([runs[:3], runs[3:] - runs[1:-2]])[:, None]
-    size = np.maximum(values, ~values)
-    codes = (values >> _SHIFTS & 31) + np.where(size >= _LIMITS[1:], 80, 48)  # 32 more, where another follows.
-    return codes[size >= _LIMITS[:-1]].astype(np.uint8).tobytes().decode()
-
-
-def _expand(text: str) -> np.ndarray:
-    codes = np.frombuffer(text.encode(), np.uint8).astype(np.int64) - 48
-    ends = np.flatnonzero(codes & 32 == 0)
-    sizes = _between(ends + 1, 0)[:-1]
-    starts = ends + 1 - sizes
-    places = np.arange(len(codes)) - np.repeat(starts, sizes)
-    runs = np.add.reduceat((codes & 31) << 5 * places, starts) - ((codes[ends] >> 4 & 1) << 5 * sizes)
-    runs[1::2], runs[2::2] = np.cumsum(runs[1::2]), np.cumsum(runs[2::2])
-    return runs
+def _expanded(counts: str, pixels: int) -> np.ndarray | None:
+    """None if the runs are longer than this."""
+    try:
+        return coco.decode({"size": [pixels, 1], "counts": counts})
+    except ValueError:
+        return None

@@ -8,25 +8,25 @@ from pathlib import Path
 
 import av
 
-from phitrack.io.decoding import decode, mark, open_video, read_packets, seek_packets
+from phitrack.io.decoding import checksum, decode, open_video, read_packets, seek_packets
 
 _HIDDEN_FRAMES = {"vp8"}  # Codecs with packets that show nothing, anywhere in the file.
 _BROADCAST = {"mpegts", "mpeg"}  # Formats whose clock can jump while the picture runs on.
 
 
 @dataclass(frozen=True)
-class Timeline:
+class VideoIndex:
     stamps: list[int]  # Each frame's timestamp in the file.
     times: list[float]  # Seconds since frame 0, always rising.
     numbers: dict[int | None, int]  # From timestamp to frame number; empty if timestamps are missing or repeat.
     keys: list[int]  # The frames that decoding can start at. The first is 0.
-    marks: dict[int | None, int]  # By timestamp, what identifies each keyframe.
+    checksums: dict[int | None, int]  # By timestamp, what identifies each keyframe.
     fps: float  # The mean rate.
     broken: bool  # The file ends before it should.
     damaged: int | None  # About the first frame that the container marks as damaged.
 
 
-def read_timeline(path: Path, head: list) -> Timeline:
+def read_index(path: Path, head: list) -> VideoIndex:
     """Read the packets' timestamps, which is quick. Where they do not tell the frames, decode the whole file.
 
     `head` is the timestamps of the first few frames that decoding gives.
@@ -34,12 +34,12 @@ def read_timeline(path: Path, head: list) -> Timeline:
     container, stream = open_video(path)
     with container:
         listed: list[int | None] = []
-        marks, corrupt = {}, []
+        checksums, corrupt = {}, []
         for packet in read_packets(container, stream):
             if packet.is_corrupt:
                 corrupt.append(len(listed))
             if packet.is_keyframe:
-                marks[packet.pts] = mark(packet)
+                checksums[packet.pts] = checksum(packet)
             if not packet.is_discard:
                 listed.append(packet.pts)
         kind, unit = container.format.name, float(stream.time_base or 0)
@@ -51,27 +51,27 @@ def read_timeline(path: Path, head: list) -> Timeline:
         plain = not reordered and stream.codec_context.name not in _HIDDEN_FRAMES
         intact = not cut_short and (kind == "gif" or kind.startswith("mov")) and len(listed) == stream.frames
 
-    telling = plain and _are_names(listed) and _in_order(listed)
-    stamps = (telling and _confirmed(path, listed, head, marks, intact)) or list(_shown(path))
-    seekable = _are_names(stamps)
+    reliable = plain and _are_unique(listed) and _in_order(listed)
+    stamps = (reliable and _confirmed(path, listed, head, checksums, intact)) or list(_shown(path))
+    seekable = _are_unique(stamps)
     longest = 10 if kind in _BROADCAST else math.inf
-    times = _times(sorted(stamps) if reordered and _are_names(stamps) else stamps, unit, 1 / rate, longest)
+    times = _times(sorted(stamps) if reordered and _are_unique(stamps) else stamps, unit, 1 / rate, longest)
     mean_rate = (len(times) - 1) / times[-1] if len(times) > 1 else rate
     last_step = max(1 / rate, times[-1] - times[-2] if len(times) > 1 else 0)
-    return Timeline(
+    return VideoIndex(
         stamps=stamps,
         times=times,
         numbers={stamp: index for index, stamp in enumerate(stamps)} if seekable else {},
-        keys=[index for index, stamp in enumerate(stamps) if index == 0 or (seekable and stamp in marks)],
-        marks=marks,
+        keys=[index for index, stamp in enumerate(stamps) if index == 0 or (seekable and stamp in checksums)],
+        checksums=checksums,
         fps=rate if math.isclose(rate, mean_rate, rel_tol=0.005) else mean_rate,  # Timestamps are rounded.
         broken=cut_short or (stamps[0] or 0) * unit + times[-1] + max(3 * last_step, 0.5) < promised,
         damaged=next((index for index in corrupt if index < len(times) - 1), None),
     )
 
 
-def _are_names(stamps: list) -> bool:
-    """Whether each timestamp names one frame."""
+def _are_unique(stamps: list) -> bool:
+    """Whether each frame has a timestamp of its own."""
     return None not in stamps and len(set(stamps)) == len(stamps)
 
 
@@ -80,7 +80,7 @@ def _in_order(stamps: list) -> bool:
     return all(early < late for early, late in zip(stamps, stamps[32:], strict=False))
 
 
-def _confirmed(path: Path, listed: list, head: list, marks: dict, intact: bool) -> list | None:
+def _confirmed(path: Path, listed: list, head: list, checksums: dict, intact: bool) -> list | None:
     """The packets' timestamps in order, if the decoder agrees with them at the start and at the end of the file."""
     if None in head:
         return None
@@ -89,17 +89,19 @@ def _confirmed(path: Path, listed: list, head: list, marks: dict, intact: bool) 
         return None
     if intact:
         return stamps
-    for key in [stamp for stamp in stamps[1:] if stamp in marks][:-3:-1]:
-        if tail := set(_shown(path, key, marks)) & set(stamps):
+    for key in [stamp for stamp in stamps[1:] if stamp in checksums][:-3:-1]:
+        if tail := set(_shown(path, key, checksums)) & set(stamps):
             return [stamp for stamp in stamps if stamp <= max(tail)]
     return None
 
 
-def _shown(path: Path, key: int | None = None, marks: dict | None = None) -> Iterator:
+def _shown(path: Path, key: int | None = None, checksums: dict | None = None) -> Iterator:
     """The timestamps of the frames that decoding gives, from the start or from a keyframe."""
     container, stream = open_video(path)
     with container:
-        packets = read_packets(container, stream) if key is None else seek_packets(container, stream, key, marks or {})
+        packets = (
+            read_packets(container, stream) if key is None else seek_packets(container, stream, key, checksums or {})
+        )
         yield from (frame.pts for frame in decode(stream, packets))
 
 

@@ -1,9 +1,7 @@
 """Sources made of still images: a folder of frames, or an animated image."""
 
 import threading
-from collections import deque
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import cv2
@@ -12,12 +10,11 @@ from PIL import Image
 
 from phitrack.errors import InputError
 from phitrack.io.folders import file_digest, some_names, split_sequence
+from phitrack.io.frame_spool import FrameSpool
 from phitrack.io.images import open_image, read_pixels, visible_pixels
-from phitrack.io.source import Frame, Source
-from phitrack.io.spool import FrameSpool
+from phitrack.io.source import Source
 
 _SIGNS = {"i": ", signed", "f": ", floating point"}
-_DECODERS = min(cv2.getNumberOfCPUs(), 4)
 
 
 class ImageSequence(Source):
@@ -25,7 +22,7 @@ class ImageSequence(Source):
 
     def __init__(self, path: Path, images: list[Path], fps: float | None = None) -> None:
         self._files, strays = split_sequence(images)
-        self._unread = {0: (first := read_pixels(self._files[0]))}  # Decoded to be checked, and kept until asked for.
+        first = read_pixels(self._files[0])
         super().__init__(path, first.shape[:2], fps)
         self._kind, self._axes = _describe(first), first.ndim
         self.names = [file.stem for file in self._files]
@@ -33,7 +30,7 @@ class ImageSequence(Source):
             self._note(f"left out {some_names(strays)}: not named like the frames ({self._files[0].name})")
         if len(self._files) > 1:
             try:
-                self._unread[len(self) - 1] = read_pixels(self._files[-1])
+                read_pixels(self._files[-1])
             except InputError:  # A recording or a copy that was cut short ends in half a file.
                 self._note(f"the frames break off at {self._files.pop().name}, which cannot be read")
                 self.names.pop()
@@ -42,25 +39,12 @@ class ImageSequence(Source):
         return len(self._files)
 
     def raw(self, index: int) -> np.ndarray:
-        if (pixels := self._unread.pop(index, None)) is None:
-            pixels = read_pixels(self._files[index])
+        pixels = read_pixels(self._files[index])
         if (kind := _describe(pixels)) != self._kind:
             raise InputError(f"{self._files[index]}: this frame is {kind}, but {self._files[0].name} is {self._kind}")
         if pixels.ndim != self._axes:
             return cv2.cvtColor(pixels, cv2.COLOR_GRAY2RGB if pixels.ndim == 2 else cv2.COLOR_RGB2GRAY)
         return pixels
-
-    def frames(self, start: int = 0, stop: int | None = None) -> Iterator[Frame]:
-        """A large frame takes longer to decode than to track, so the next few are decoded side by side."""
-        wanted, decoders = range(len(self))[start:stop], ThreadPoolExecutor(_DECODERS, "phitrack-decode")
-        ahead = deque(decoders.submit(self.raw, index) for index in wanted[:_DECODERS])
-        try:
-            for index in wanted:
-                if index + _DECODERS in wanted:
-                    ahead.append(decoders.submit(self.raw, index + _DECODERS))
-                yield self._frame(index, self.time(index), ahead.popleft().result())
-        finally:
-            decoders.shutdown(wait=False, cancel_futures=True)
 
     def _content(self) -> Iterator[bytes]:
         return map(file_digest, self._files)
