@@ -33,7 +33,7 @@ from tables import print_table
 ABLATIONS = {
     "default": [
         *("region.local=0", "region.motion=0", "region.weight=0", "region.anchor=0", "region.density=gaussian"),
-        *("motion.flow=false", "motion.kalman=false", "prior.leash=0", "solver.edge=0", "window.refine=false"),
+        *("motion.flow=false", "motion.kalman=false", "prior.leash=0", "edges.weight=0", "window.refine=false"),
         "loss.enabled=false",
     ],
     "accurate": ["features.weight=0", "features.patches=0", "region.weight=0 region.local=0 region.motion=0"],

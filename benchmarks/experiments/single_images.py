@@ -14,7 +14,7 @@ from phitrack.shape.selection import caim
 from tables import print_table
 
 FROM_THE_BOX = (
-    "segment.start=box region.weight=0 solver.edge=0 solver.iterations=30 solver.step=20 solver.band=6 "
+    "segment.start=box region.weight=0 edges.weight=0 solver.iterations=30 solver.step=20 solver.band=6 "
     "prior.weight=1 prior.adaptive=false"
 )
 
@@ -35,13 +35,13 @@ class Method(NamedTuple):
         return Method(f"{self.name} + prior", self.settings, True)
 
 
-GAC = Method("GAC", f"{FROM_THE_BOX} edges.weight=30 edges.balloon=-0.3 solver.length=3")
+GAC = Method("GAC", f"{FROM_THE_BOX} edges.weight=30 edges.sigma=1 edges.balloon=-0.3 solver.length=3")
 CHAN_VESE = Method("Chan-Vese", f"{FROM_THE_BOX} chan_vese.weight=2 solver.length=1.5")
 GAR = Method("GAR", f"{FROM_THE_BOX} region.weight=1 solver.length=1.5")
 TEXTURE = Method("Texture", f"{FROM_THE_BOX} texture.weight=1 solver.length=1.5")
 ZHAO = Method(
     "Zhao et al.",
-    f"{CHAN_VESE.settings} edges.weight=3 solver.regularity=0.4 prior.support=interior prior.norm=huber",
+    f"{CHAN_VESE.settings} edges.weight=3 edges.sigma=1 solver.regularity=0.4 prior.support=interior",
     uses_model=True,
 )
 ZHAO_BAND = Method("Zhao et al., in a band", f"{ZHAO.settings} prior.support=band", uses_model=True)

@@ -15,7 +15,7 @@ PLAIN = (
     "region.local=0 region.motion=0 prior.leash=0 prior.adaptive=false prior.weight=0.15 "
     "loss.enabled=false window.refine=false solver.iterations=12 solver.step=20 solver.band=8"
 )
-GAC = f"{PLAIN} region.weight=0 solver.edge=0 edges.weight=100 edges.sigma=0.7 solver.length=6 solver.band=4"
+GAC = f"{PLAIN} region.weight=0 edges.weight=100 edges.sigma=0.7 solver.length=6 solver.band=4"
 GAR = (
     f"{PLAIN} region.weight=1 prior.weight=1 prior.support=interior "
     "solver.iterations=3 solver.step=100 solver.band=20 solver.length=0.7"

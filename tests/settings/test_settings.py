@@ -5,7 +5,7 @@ from phitrack.settings import presets
 
 
 def test_the_presets_are_valid_and_only_the_default_changes_nothing():
-    assert presets() == ["accurate", "cardiac", "default", "echo", "soccer", "webcam"]
+    assert presets() == ["accurate", "cardiac", "default", "echo", "fast", "soccer", "webcam"]
     assert [name for name in presets() if load_settings(name) == Settings()] == ["default"]
 
 

@@ -90,6 +90,19 @@ def test_an_old_name_can_still_be_typed(tmp_path, next_release):
         load_settings("default", ["edges.gone=1"])
 
 
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ({"solver.edge": 2, "edges.weight": 0, "edges.sigma": 1}, {"edges.weight": 2, "edges.sigma": 0}),
+        ({"solver.edge": 0, "edges.weight": 30}, {"edges.weight": 30, "edges.sigma": 1}),
+        ({}, {}),
+    ],
+)
+def test_the_two_edge_weights_become_the_one_that_acted(old, new):
+    values = stored.upgraded(old, 0, "run.json")
+    assert {key: value for key, value in values.items() if "edge" in key} == new
+
+
 def test_steps_are_chained_from_the_files_own_version():
     notes = Format("note", [lambda text: text + " two", lambda text: text + " three"])
     assert [notes.upgrade("", version, "a.txt") for version in (1, 2, 3)] == [" two three", " three", ""]

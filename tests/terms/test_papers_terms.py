@@ -16,7 +16,7 @@ DISC = np.hypot(ROWS - 45, COLUMNS - 45) < 26
 def only(*overrides):
     return load_settings(
         "default",
-        ["segment.start=box", "region.weight=0", "solver.edge=0", "solver.step=20", "solver.band=14", *overrides],
+        ["segment.start=box", "region.weight=0", "edges.weight=0", "solver.step=20", "solver.band=14", *overrides],
     )
 
 
@@ -34,7 +34,7 @@ def test_the_chan_vese_force_is_the_difference_of_squared_misfits(inside, forces
 
 
 def test_g_is_low_on_an_edge_and_stops_the_balloon_there():
-    settings = load_settings("default", ["edges.weight=5", "edges.balloon=-2"])
+    settings = load_settings("default", ["edges.weight=5", "edges.sigma=1", "edges.balloon=-2"])
     evidence = Edges(settings.edges).evidence(view_of(200 * (COLUMNS >= 45)))
     assert evidence.edge[9, 44] < 0.01 and evidence.edge[9, 10] == 1
     assert evidence.force[9, [10, 44]] == pytest.approx([-2, 0], abs=0.02)
@@ -53,7 +53,11 @@ def test_diffusion_flattens_noise_and_keeps_edges_and_means():
 
 
 @pytest.mark.parametrize(
-    "term", [["chan_vese.weight=3"], ["edges.weight=30", "edges.balloon=-0.3", "solver.length=3", "solver.band=6"]]
+    "term",
+    [
+        ["chan_vese.weight=3"],
+        ["edges.weight=30", "edges.sigma=1", "edges.balloon=-0.3", "solver.length=3", "solver.band=6"],
+    ],
 )
 def test_each_term_alone_takes_the_box_to_a_disc(term):
     image = (70 + 100 * DISC + np.random.default_rng(0).normal(0, 4, DISC.shape)).astype(np.uint8)

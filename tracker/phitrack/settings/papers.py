@@ -1,4 +1,4 @@
-"""Settings of the papers' further data terms, each off until it is given a weight, and of `segment`."""
+"""Settings of the papers' further data terms, which a weight of 0 switches off, and of `segment`."""
 
 from typing import Literal
 
@@ -10,9 +10,9 @@ from phitrack.settings.section import Section
 class EdgeSettings(Section):
     """The geodesic active contour term."""
 
-    weight: float = Field(default=0.0, ge=0, le=1000)
-    """How strongly edges of the smoothed image lower g, the cost of a unit of contour."""
-    sigma: float = Field(default=1.0, gt=0, le=20)
+    weight: float = Field(default=1.0, ge=0, le=1000)
+    """How strongly image edges lower g, the cost of a unit of contour. 0 gives plain length."""
+    sigma: float = Field(default=0.0, ge=0, le=20)
     """The smoothing of the image before its gradient is taken."""
     balloon: float = Field(default=0.0, ge=-100, le=100)
     """A force, times g, that inflates the contour, or deflates it if negative."""

@@ -37,7 +37,24 @@ class Formerly(NamedTuple):
     preset: str | None = None
 
 
-CHANGES: list[Renamed | Removed | Converted | Formerly] = []
+class Rewritten(NamedTuple):
+    """A change to several settings at once: `rewrite` takes and gives all the stored values by `section.key`."""
+
+    rewrite: Callable[[dict[str, Any]], dict[str, Any]]
+
+
+def _one_edge_weight(values: dict[str, Any]) -> dict[str, Any]:
+    """`solver.edge` was the edge term without smoothing or a balloon. Where both were on, `edges` is kept."""
+    if values.get("edges.weight"):
+        return {"edges.sigma": 1.0} | {key: value for key, value in values.items() if key != "solver.edge"}
+    unused = dict.fromkeys(values.keys() & {"edges.sigma", "edges.balloon"}, 0.0)
+    return {key: value for key, value in values.items() if key != "edges.weight"} | unused
+
+
+CHANGES: list[Renamed | Removed | Converted | Formerly | Rewritten] = [
+    Rewritten(_one_edge_weight),
+    Renamed("solver.edge", "edges.weight"),
+]
 """Oldest first, and only ever added to: a file stores how many there were when it was written."""
 
 
@@ -60,6 +77,8 @@ def upgraded(values: Mapping[str, Any], version: int, path: object, preset: str 
                 values[name] = convert(values[name])
             case Formerly(name, value, only) if only in (None, preset):
                 values.setdefault(name, value)
+            case Rewritten(rewrite):
+                values = rewrite(values)
     return values
 
 

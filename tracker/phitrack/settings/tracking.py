@@ -33,8 +33,6 @@ class SolverSettings(Section):
     """The time step: a force of one moves the contour by this many pixels, up to the band's width."""
     band: float = Field(40.0, ge=1, le=1024)
     """The half-width of the narrow band in which φ may change in one step."""
-    edge: float = Field(1.0, ge=0, le=100)
-    """How strongly image edges shorten the contour. 0 gives plain length."""
     regularity: float = Field(0.0, ge=0, le=100)
     """μ of the distance-regularising term. Above 0 it replaces reinitialisation between steps."""
 

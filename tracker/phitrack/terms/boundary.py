@@ -3,7 +3,6 @@
 import cv2
 import numpy as np
 
-from phitrack.terms.base import Evidence, Term, View
 
 _CHANNEL_SUM = np.ones((1, 3), np.float32)
 
@@ -17,12 +16,3 @@ def edge_weight(image: np.ndarray, strength: float) -> np.ndarray:
     dx, dy = (cv2.absdiff(other, image).astype(np.float32) for other in (padded[:-1, 1:], padded[1:, :-1]))
     contrast = cv2.transform(dx * dx + dy * dy, _CHANNEL_SUM)
     return 1 / (1 + contrast * np.float32(strength / (cv2.mean(contrast)[0] + 1)))
-
-
-class Boundary(Term):
-    def __init__(self, strength: float) -> None:
-        super().__init__()
-        self._strength = strength
-
-    def evidence(self, view: View) -> Evidence:
-        return Evidence(np.zeros(view.window.shape, np.float32), edge_weight(view.image, self._strength))

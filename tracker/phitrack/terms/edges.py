@@ -16,6 +16,9 @@ class Edges(Term):
         self._settings = settings
 
     def evidence(self, view: View) -> Evidence:
-        smooth = cv2.GaussianBlur(view.image.astype(np.float32), (0, 0), self._settings.sigma)
-        g = edge_weight(smooth, self._settings.weight)
+        """g in the window of `view`, and the balloon's force."""
+        image = view.image
+        if self._settings.sigma:
+            image = cv2.GaussianBlur(image.astype(np.float32), (0, 0), self._settings.sigma)
+        g = edge_weight(image, self._settings.weight)
         return Evidence(self._settings.balloon * g, g)

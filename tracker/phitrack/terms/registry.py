@@ -2,7 +2,6 @@
 
 from phitrack.settings import Settings
 from phitrack.terms.base import Term
-from phitrack.terms.boundary import Boundary
 from phitrack.terms.chan_vese import ChanVese
 from phitrack.terms.change import Change
 from phitrack.terms.edges import Edges
@@ -16,8 +15,8 @@ from phitrack.terms.wall import WallProfile
 def terms_for(settings: Settings) -> list[Term]:
     """New terms, which have learnt nothing. A term whose weight is 0 is left out, and costs nothing."""
     terms: list[Term] = []
-    if settings.solver.edge:
-        terms.append(Boundary(settings.solver.edge))
+    if settings.edges.weight:
+        terms.append(Edges(settings.edges))
     if settings.region.weight:
         terms.append({"histogram": Histograms, "gaussian": Gaussians}[settings.region.density](settings.region))
     if settings.region.local:
@@ -32,8 +31,6 @@ def terms_for(settings: Settings) -> list[Term]:
         terms.append(BloodPool(settings.heart))
     if settings.heart.wall:
         terms.append(WallProfile(settings.heart))
-    if settings.edges.weight:
-        terms.append(Edges(settings.edges))
     if settings.chan_vese.weight:
         terms.append(ChanVese(settings.chan_vese, settings.region))
     if settings.texture.weight:
