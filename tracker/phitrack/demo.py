@@ -24,7 +24,10 @@ _HIDDEN = 0.1  # the share of the player from which a frame counts as occluded
 
 
 def demo_soccer(out: Path, force: bool = False, progress: Progress | None = None) -> dict[str, dict[str, float]]:
-    """Run `track` twice on a generated clip. Gives each run's J against the whole player, clear and occluded."""
+    """Run `track` twice on a generated clip. Gives each run's J against the whole player, clear and occluded.
+
+    The results go into `out`, and replace earlier ones only with `force`. `progress` follows each run.
+    """
     Destination(out, "demo", force, unlisted=lambda out: _FILES if (out / RECORD).is_file() else ()).prepare(_FILES)
     write_json(out / RECORD, {"format_version": 1})
     scene = scenes.runner(shape=(240, 360), height=130, obstacle="board", noise=2)

@@ -26,12 +26,12 @@ def eight_bit(frame: np.ndarray, memory: dict[str, np.ndarray] | None = None) ->
 
 
 def type_of(image: np.ndarray) -> str:
-    """Images of one type have the same channels, with their values on one scale."""
+    """A name for the channels of `image` and the scale of its values."""
     return f"{'grey' if image.ndim == 2 else 'RGB'} {'float' if image.dtype.kind == 'f' else image.dtype.name}"
 
 
 def binary(mask: np.ndarray) -> np.ndarray:
-    """The object's pixels: where labels are not 0, logits are positive, and probabilities or greys are past half."""
+    """The object in `mask`: where labels are not 0, logits are positive, and probabilities or greys are past half."""
     mask = np.asarray(mask)
     if mask.dtype == bool or not mask.size:
         return mask.astype(bool, copy=False)
@@ -48,7 +48,7 @@ def binary(mask: np.ndarray) -> np.ndarray:
 
 
 def is_soft(pixels: np.ndarray) -> bool:
-    """Whether edges are blended. With hard edges, a pixel lies between its neighbours only where three regions meet."""
+    """Whether edges in `pixels` are blended. At hard ones, few pixels lie between their neighbours in value."""
     neighbours = np.ones((3, 3), np.uint8)
     low, high = cv2.erode(pixels, neighbours), cv2.dilate(pixels, neighbours)
     return bool(np.count_nonzero((low < pixels) & (pixels < high)) > 0.05 * np.count_nonzero(low < high))
@@ -74,6 +74,7 @@ def _finite(image: np.ndarray) -> np.ndarray | None:
 
 
 def to_uint8(image: np.ndarray, window: tuple[float, float]) -> np.ndarray:
+    """`image` with the two values of `window` brought to 0 and 255."""
     low, high = window
     if image.dtype not in (np.uint16, np.int16):
         image = np.fmin(np.fmax(image.astype(np.float32), low), high)  # NaN becomes the lowest.

@@ -45,7 +45,11 @@ def evaluate(
     merge: bool = False,
     progress: Progress | None = None,
 ) -> dict[int, dict[int | str, Scores]]:
-    """Scores by object and frame. `davis` leaves out the first and last frames; `merge` scores all objects as one."""
+    """The scores of `masks` against `truth`, by object and frame.
+
+    Either is a run, a project, a DAVIS export, a folder of masks or one mask. `davis` leaves out the first and last
+    frames, `merge` scores all objects as one, and `progress` counts frames.
+    """
     masks, truth = Path(masks), Path(truth)
     if missing := next((path for path in (masks, truth) if not path.exists()), None):
         raise InputError(f"{missing}: no such file or folder")

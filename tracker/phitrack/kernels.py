@@ -11,7 +11,7 @@ from numba.core import event
 
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
-    """numba keeps the machine code beside the source or, if that is read-only, in the user's cache folder."""
+    """Compile `function`. numba keeps the code beside the source or, if that is read-only, in the user's cache."""
     compiled = njit(function, nogil=True, fastmath=True, error_model="numpy")
     with contextlib.suppress(RuntimeError):  # Neither can be written, so every run compiles.
         compiled.enable_caching()

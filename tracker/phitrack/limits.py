@@ -10,6 +10,7 @@ MAX_TABLE_BYTES = 64 * 2**20
 
 
 def check_frame_size(name: object, height: int, width: int) -> None:
+    """Refuse the input `name` if `height` × `width` pixels are too many."""
     if max(height, width) > MAX_FRAME_SIDE or height * width > MAX_FRAME_PIXELS:
         raise InputError(
             f"{name}: {width}x{height} pixels is past the limit of {MAX_FRAME_SIDE} a side "

@@ -13,6 +13,8 @@ _BLOCK = np.ones((2, 2), np.uint8)
 
 
 class Scores(NamedTuple):
+    """Every measure of one mask."""
+
     j: float
     f: float
     dice: float
@@ -21,33 +23,35 @@ class Scores(NamedTuple):
 
 
 def jaccard(mask: np.ndarray, truth: np.ndarray) -> float:
-    """DAVIS's J: intersection over union. Two empty masks agree."""
+    """DAVIS's J: the intersection of `mask` and `truth` over their union. Two empty masks agree."""
     union = np.count_nonzero(np.logical_or(mask, truth))
     return float(np.count_nonzero(np.logical_and(mask, truth)) / union) if union else 1.0
 
 
 def dice(mask: np.ndarray, truth: np.ndarray) -> float:
+    """Twice the intersection of `mask` and `truth`, over the sum of their areas."""
     overlap = jaccard(mask, truth)
     return 2 * overlap / (1 + overlap)
 
 
 def misclassification(mask: np.ndarray, truth: np.ndarray) -> float:
-    """The wrongly labelled pixels, as a share of the true object's area; NaN without a true object."""
+    """The wrong pixels of `mask`, as a share of the area of `truth`; NaN if that is empty."""
     area = np.count_nonzero(truth)
     return float(np.count_nonzero(np.logical_xor(mask, truth)) / area) if area else math.nan
 
 
 def boundary_f(mask: np.ndarray, truth: np.ndarray) -> float:
-    """DAVIS's F: the harmonic mean of the boundary's precision and recall, within the tolerance."""
+    """DAVIS's F: the harmonic mean of the precision and recall of the boundary of `mask`, against that of `truth`."""
     return _boundary_f(*_cropped(mask, truth), truth.shape)
 
 
 def hausdorff(mask: np.ndarray, truth: np.ndarray) -> float:
-    """The farthest that either boundary is from the other, in pixels; NaN if only one mask is empty."""
+    """The farthest that the boundary of `mask` or `truth` is from the other, in pixels; NaN if only one is empty."""
     return _hausdorff(*_cropped(mask, truth))
 
 
 def score(mask: np.ndarray, truth: np.ndarray) -> Scores:
+    """Every measure of `mask` against `truth`."""
     pair = _cropped(mask, truth)
     return Scores(
         jaccard(*pair), _boundary_f(*pair, truth.shape), dice(*pair), _hausdorff(*pair), misclassification(*pair)
@@ -55,7 +59,7 @@ def score(mask: np.ndarray, truth: np.ndarray) -> Scores:
 
 
 def mean_scores(scores: Iterable[Scores]) -> Scores:
-    """The mean of each measure over the frames in which it is defined."""
+    """The mean of each measure over the `scores` in which it is defined."""
     columns = np.array(list(scores), float).reshape(-1, len(Scores._fields)).T
     known = (column[~np.isnan(column)] for column in columns)
     return Scores(*(float(column.mean()) if column.size else math.nan for column in known))

@@ -8,7 +8,7 @@ from phitrack.errors import InputError
 
 
 def numbers(text: str, option: str, form: str) -> tuple[float, ...]:
-    """The numbers of an option such as `--box X,Y,W,H`."""
+    """The numbers in the `text` of an `option` such as --box, which has a `form` such as X,Y,W,H."""
     try:
         values = tuple(float(part) for part in re.split(r"\s*[,;]\s*|\s+", text.strip("()[] ")))
     except ValueError:
@@ -19,7 +19,7 @@ def numbers(text: str, option: str, form: str) -> tuple[float, ...]:
 
 
 def number_groups(text: str, option: str, form: str) -> tuple[tuple[float, ...], ...]:
-    """Those of a cell that may hold several boxes, apart by semicolons, lines or spaces."""
+    """As `numbers` for `option` and `form`, where `text` may hold several, apart by semicolons, lines or spaces."""
     for separator in (r"$", r"[;\n]", r"(?<=[\d)\]])\s+(?=[-\d(\[])"):
         with suppress(InputError):
             return tuple(numbers(part.strip(), option, form) for part in re.split(separator, text) if part.strip())
@@ -27,7 +27,7 @@ def number_groups(text: str, option: str, form: str) -> tuple[tuple[float, ...],
 
 
 def check_overrides(overrides: Iterable[str]) -> None:
-    """Refuse two values for one setting: one of them would be dropped."""
+    """Refuse two values for one setting among `overrides`: one of them would be dropped."""
     seen: dict[str, str] = {}
     for text in overrides:
         key, _, value = (part.strip() for part in text.partition("="))

@@ -8,7 +8,7 @@ from phitrack.errors import InputError
 from phitrack.geometry.cropped import split
 from phitrack.io import Source, read_labels
 from phitrack.io.exchange import read_tracks
-from phitrack.io.exchange.records import Mark
+from phitrack.io.exchange.records import ImportedMask
 from phitrack.io.label_volumes import read_volume_keyframes
 from phitrack.limits import MAX_OBJECTS
 
@@ -47,7 +47,7 @@ def import_tracks(document: Document, path: Path, names: Sequence[str]) -> int:
     if not (count := sum(len(track.shown) for track in tracks)):
         raise InputError(f"{path}: it holds no outlines")
 
-    def owner_of(mark: Mark) -> int:
+    def owner_of(mark: ImportedMask) -> int:
         number = mark.identity if isinstance(mark.identity, int) else None
         unnamed = mark.name == f"object {number}"  # A bare label, which is the id of whatever the object is called.
         same = [id for id, each in unclaimed.items() if each.name == one_line(mark.name) or (unnamed and id == number)]

@@ -6,10 +6,10 @@ from phitrack.kernels import kernel
 
 
 def zero_level(phi: np.ndarray) -> list[np.ndarray]:
-    """(x, y) grid points, one where the level crosses each link between pixels.
+    """The zero level of `phi`, as (x, y) grid points: one where it crosses each link between pixels.
 
-    By the shoelace formula, parts have a positive area and holes a negative one. A part that touches the grid's edge
-    is closed half a pixel beyond it. (contourpy and scikit-image take longer over this than the solver over a frame.)
+    By the shoelace formula, parts have a positive area and holes a negative one. A part that touches the grid's edge is
+    closed half a pixel beyond it.
     """
     closed = np.empty((phi.shape[0] + 2, phi.shape[1] + 2), np.float32)
     closed[1:-1, 1:-1] = phi

@@ -19,11 +19,12 @@ class LongAxis:
 
     @property
     def length(self) -> float:
+        """From the base to the apex."""
         return float(np.hypot(*(self.apex - self.base)))
 
     @classmethod
     def of(cls, contour: np.ndarray, towards_apex: np.ndarray | None = None) -> "LongAxis":
-        """`towards_apex` need only be rough; without it, the apex is the narrower end."""
+        """Measure `contour`. The direction `towards_apex` may be rough; without it, the apex is the narrower end."""
         points = resample(contour, 400)
         along = _principal_direction(points, towards_apex)
         across = np.array([-along[1], along[0]])
@@ -42,19 +43,20 @@ class LongAxis:
 
 
 def is_elongated(contour: np.ndarray) -> bool:
-    """Whether a cavity is too long for its width to be a short-axis cut."""
+    """Whether the cavity within `contour` is too long for its width to be a short-axis cut."""
     points = resample(contour, 400)
     along = _principal_direction(points, None)
     return bool(np.ptp(points @ along) > 1.35 * np.ptp(points @ [-along[1], along[0]]))
 
 
 def area(contour: np.ndarray) -> float:
+    """The area within `contour`."""
     x, y = contour.T
     return float(abs(x @ np.roll(y, 1) - y @ np.roll(x, 1)) / 2)
 
 
 def resample(contour: np.ndarray, count: int) -> np.ndarray:
-    """Points at equal steps along a closed contour."""
+    """`count` points at equal steps along `contour`."""
     ring = np.vstack([contour, contour[:1]])
     along = np.r_[0, np.hypot(*np.diff(ring, axis=0).T).cumsum()]
     targets = np.linspace(0, along[-1], count, endpoint=False)

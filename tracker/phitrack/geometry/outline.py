@@ -28,6 +28,7 @@ class Outline:
 
     @classmethod
     def empty(cls) -> "Outline":
+        """The outline of nothing."""
         return cls(Window(0, 0, 1, 2, 2), np.full((2, 2), -1, np.float32))
 
     @classmethod
@@ -42,7 +43,7 @@ class Outline:
 
     @classmethod
     def from_polygon(cls, points: np.ndarray) -> "Outline":
-        """From (x, y) vertices, to a fraction of a pixel."""
+        """The polygon with the (x, y) vertices `points`, to a fraction of a pixel."""
         points = np.asarray(points, float)
         (x, y), (width, height) = points.min(0).tolist(), np.ptp(points, axis=0).tolist()
         return cls.from_contours([points], Window.around((x - 2, y - 2, width + 6, height + 6), 0.01, 512**2))
@@ -59,11 +60,12 @@ class Outline:
 
     @classmethod
     def of(cls, region: "np.ndarray | Outline") -> "Outline":
-        """A mask or an outline, as an outline."""
+        """`region`, a mask or an outline, as an outline."""
         return region if isinstance(region, Outline) else cls.from_mask(region)
 
     @classmethod
     def unpack(cls, packed: bytes) -> "Outline":
+        """The outline that `pack` made `packed` from."""
         window = Window.from_array(np.frombuffer(packed[:_WINDOW_BYTES], "<f8"))
         levels = np.frombuffer(zlib.decompress(packed[_WINDOW_BYTES:]), np.int8).reshape(window.shape)
         return cls(window, (levels + np.float32(0.5)) / _LEVELS)
@@ -79,10 +81,12 @@ class Outline:
 
     @property
     def is_empty(self) -> bool:
+        """Whether no grid point is inside."""
         return not self._bounds[2]
 
     @cached_property
     def box(self) -> Box:
+        """The bounding box, in image pixels."""
         column, row, width, height = self._bounds
         step = self.window.step
         x, y = self.window.x + column * step, self.window.y + row * step
@@ -100,7 +104,7 @@ class Outline:
         return self.window.to_image(cv2.convexHull(np.concatenate(rims))[:, 0])
 
     def trimmed(self, margin: int = 2) -> "Outline":
-        """The same region on the smallest part of the window that holds it."""
+        """The same region on the part of the window that holds it, with `margin` grid pixels all round."""
         if self.is_empty:
             return Outline.empty()
         column, row, width, height = self._bounds
@@ -109,6 +113,7 @@ class Outline:
         return Outline(self.window.part(left, top, phi.shape[1], phi.shape[0]), phi)
 
     def moved(self, dx: float, dy: float) -> "Outline":
+        """The same shape, moved by (`dx`, `dy`) image pixels."""
         return Outline(self.window.moved(dx, dy), self.phi)
 
     def on(self, window: Window) -> np.ndarray:
@@ -116,7 +121,7 @@ class Outline:
         return redistance(self.level_on(window))
 
     def level_on(self, window: Window) -> np.ndarray:
-        """As `on`, but quicker, and a distance only near the contour."""
+        """φ on another `window`. Unlike `on`, it is a distance only near the contour."""
         ratio = self.window.step / window.step
         return self.window.resample(self.phi, window, outside=-2 - 2 / ratio) * np.float32(ratio)
 

@@ -21,10 +21,12 @@ class Pose:
 
     @property
     def array(self) -> np.ndarray:
+        """The five fields as floats."""
         return np.array([self.x, self.y, self.scale, self.angle_deg, self.mirrored], float)
 
     @classmethod
     def from_array(cls, array: Sequence[float] | np.ndarray) -> "Pose":
+        """The pose whose `array` this is."""
         x, y, scale, angle_deg, mirrored = map(float, array)
         return cls(x, y, scale, angle_deg, bool(mirrored))
 
@@ -36,10 +38,12 @@ class Pose:
         return np.array([[flip * cos, sin, self.x], [-flip * sin, cos, self.y]])
 
     def to_image(self, points: np.ndarray) -> np.ndarray:
+        """The model's (x, y) `points` in the image."""
         matrix = self.matrix
         return points @ matrix[:, :2].T + matrix[:, 2]
 
     def to_model(self, points: np.ndarray) -> np.ndarray:
+        """The image's (x, y) `points` in the model."""
         matrix = self.matrix
         return (points - matrix[:, 2]) @ matrix[:, :2] / self.scale**2
 
@@ -50,5 +54,6 @@ class Pose:
 
     @classmethod
     def from_vector(cls, vector: np.ndarray, mirrored: bool = False) -> "Pose":
+        """The pose whose `vector` this is, `mirrored` or not."""
         x, y, log_scale, angle = vector.tolist()
         return cls(x, y, math.exp(log_scale), math.degrees(angle), bool(mirrored))

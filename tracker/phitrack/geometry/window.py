@@ -12,6 +12,7 @@ Box = tuple[float, float, float, float]
 
 
 def enclosing_box(boxes: Iterable[Box], pad: float = 0) -> Box:
+    """The smallest box round `boxes`, grown by `pad` on each side."""
     corners = np.array(list(boxes))
     low, high = corners[:, :2].min(0) - pad, (corners[:, :2] + corners[:, 2:]).max(0) + pad
     (x, y), (width, height) = low.tolist(), (high - low).tolist()
@@ -49,15 +50,18 @@ class Window:
 
     @property
     def array(self) -> np.ndarray:
+        """The five fields as floats."""
         return np.array([self.x, self.y, self.step, self.width, self.height], float)
 
     @classmethod
     def from_array(cls, array: np.ndarray) -> "Window":
+        """The window whose `array` this is."""
         x, y, step, width, height = array.tolist()
         return cls(x, y, step, int(width), int(height))
 
     @property
     def shape(self) -> tuple[int, int]:
+        """Rows and columns."""
         return self.height, self.width
 
     @property
@@ -66,19 +70,24 @@ class Window:
         return np.array([[self.step, 0, self.x], [0, self.step, self.y]], float)
 
     def to_image(self, points: np.ndarray) -> np.ndarray:
+        """The grid's (x, y) `points` in the image."""
         return points * self.step + (self.x, self.y)
 
     def to_grid(self, points: np.ndarray) -> np.ndarray:
+        """The image's (x, y) `points` on the grid."""
         return (points - np.array((self.x, self.y))) / self.step
 
     def meets(self, box: Box) -> bool:
+        """Whether it overlaps `box`."""
         x, y, width, height = box
         return -width < x - self.x < self.width * self.step and -height < y - self.y < self.height * self.step
 
     def moved(self, dx: float, dy: float) -> "Window":
+        """The same grid, moved by (`dx`, `dy`) image pixels."""
         return Window(self.x + dx, self.y + dy, self.step, self.width, self.height)
 
     def part(self, column: int, row: int, width: int, height: int) -> "Window":
+        """The `width` × `height` grid pixels from (`column`, `row`) on."""
         return Window(self.x + column * self.step, self.y + row * self.step, self.step, width, height)
 
     def divided(self, factor: int) -> "Window":
@@ -93,7 +102,7 @@ class Window:
         return self.divided(2) if self.step >= 1.3 else self
 
     def averaged(self, samples: np.ndarray) -> np.ndarray:
-        """From a finer grid over the same area, such as the `oversampled` one, to this one."""
+        """`samples` on a finer grid over the same area, such as the `oversampled` one, averaged onto this one."""
         return cv2.resize(samples, (self.width, self.height), interpolation=cv2.INTER_AREA)
 
     def crop(self, frame: np.ndarray) -> np.ndarray:
@@ -102,7 +111,7 @@ class Window:
         return self.averaged(grid.sample(frame, grid.matrix))
 
     def resample(self, values: np.ndarray, onto: "Window", outside: float | None = None) -> np.ndarray:
-        """Values on this grid, on another. Beyond this grid they are `outside`, or else the nearest."""
+        """`values` on this grid, on the grid `onto`. Beyond this grid they are `outside`, or else the nearest."""
         if onto == self:
             return values
         ratio = onto.step / self.step
@@ -110,7 +119,7 @@ class Window:
         return onto.sample(values, matrix, outside)
 
     def sample(self, values: np.ndarray, matrix: np.ndarray, outside: float | None = None) -> np.ndarray:
-        """Bilinear samples of `values` at `matrix` times each grid point."""
+        """Bilinear samples of `values` at `matrix` times each grid point. `outside` is as for `resample`."""
         return cv2.warpAffine(
             values,
             matrix,

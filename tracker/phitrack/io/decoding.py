@@ -27,7 +27,7 @@ _RARE_MATRICES = {
 
 
 def open_video(path: Path) -> tuple[InputContainer, av.VideoStream]:
-    """A file and its main video stream. Neither its name nor a playlist in it can reach the network."""
+    """The file at `path` and its main video stream. Neither its name nor a playlist in it can reach the network."""
     options = {"protocol_whitelist": "file", "max_pixels": str(MAX_FRAME_PIXELS)}
     try:
         container = av.open(f"file:{path.absolute()}", options=options, metadata_errors="ignore")
@@ -58,7 +58,7 @@ def _why_unreadable(path: Path, error: av.FFmpegError) -> str:
 
 
 def read_packets(container: InputContainer, stream: av.stream.Stream) -> Iterator[av.Packet]:
-    """A stream's packets, as far as the file can be read."""
+    """The packets of `stream`, as far as `container` can be read."""
     try:
         yield from (packet for packet in container.demux(stream) if packet.size)
     except av.FFmpegError as error:
@@ -67,17 +67,17 @@ def read_packets(container: InputContainer, stream: av.stream.Stream) -> Iterato
 
 
 def checksum(packet: av.Packet) -> int:
-    """Tells a keyframe's packet from any other."""
+    """A number that tells a keyframe's `packet` from any other."""
     return zlib.crc32(memoryview(packet)[-4096:], packet.size)
 
 
 def seek_packets(
     container: InputContainer, stream: av.VideoStream, stamp: int, checksums: Mapping[int | None, int]
 ) -> Iterator[av.Packet]:
-    """The packets from a keyframe near `stamp`, which may be before or after it; none if the seek fails.
+    """The packets of `stream` in `container`, from a keyframe before or after the timestamp `stamp`.
 
     In some formats timestamps are counted or guessed, and a seek changes them. So a keyframe counts only if it has the
-    timestamp under which `checksums` knew it when the file was read from the start.
+    timestamp that `checksums` found for it when the file was read from the start. A seek that fails gives none.
     """
     try:
         container.seek(stamp, stream=stream)
@@ -87,7 +87,7 @@ def seek_packets(
 
 
 def decode(stream: av.VideoStream, packets: Iterable[av.Packet]) -> Iterator[av.VideoFrame]:
-    """The frames of these packets, in the order shown. Like a player, this passes over what is damaged."""
+    """The frames of the `packets` of `stream`, in the order shown. Like a player, this skips what is damaged."""
     cut_short = None
     for packet in packets:
         # A partial packet is decoded only if more follow: at the end, its error would cost the frames before it.
@@ -108,7 +108,7 @@ def _decode(stream: av.VideoStream, packet: av.Packet | None) -> list[av.VideoFr
 
 @contextmanager
 def converting(name: object, frame: av.VideoFrame) -> Iterator[None]:
-    """FFmpeg decodes some kinds of colour that it cannot convert, and then says only "Operation not supported"."""
+    """Say why `frame` of the source `name` cannot be converted, where FFmpeg says only "Operation not supported"."""
     try:
         yield
     except MemoryError:
@@ -122,7 +122,7 @@ def converting(name: object, frame: av.VideoFrame) -> Iterator[None]:
 
 
 class FrameConverter:
-    """Turns decoded frames into arrays of the first frame's size and kind, rotated and mirrored as it is tagged."""
+    """Turns the frames of the video `path` into upright arrays of the size and kind of its `first` frame."""
 
     def __init__(self, path: Path, first: av.VideoFrame) -> None:
         self._path = path
@@ -140,6 +140,7 @@ class FrameConverter:
         self.shape = self._size if self.transposed else self._size[::-1]
 
     def pixels(self, frame: av.VideoFrame, reformatter: VideoReformatter) -> np.ndarray:
+        """`frame` as an array. Each thread brings its own `reformatter`."""
         with converting(self._path, frame):
             pixels: np.ndarray = reformatter.reformat(frame, *self._size, self._format, threads=1).to_ndarray()
         if self.transposed:

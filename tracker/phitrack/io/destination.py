@@ -17,9 +17,9 @@ DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 @dataclass(frozen=True)
 class Destination:
-    """The folder of a command's results. A hidden file in it lists them, and `force` replaces only what it lists.
+    """The `folder` of the results of `command`. A hidden file lists them, and `force` replaces only what it lists.
 
-    Names are paths within the folder, with forward slashes.
+    Names are paths within the folder, with forward slashes. None of the `inputs` is ever replaced.
     """
 
     folder: Path
@@ -30,14 +30,14 @@ class Destination:
     """The names of the results in a folder without a list, which release 0.1.0 did not write."""
 
     def check(self, names: Iterable[str] = ()) -> list[Path]:
-        """Refuse, unless the earlier results may be replaced by these. Nothing is changed."""
+        """The earlier results, if results with these `names` may replace them. Nothing is changed."""
         listed = self._listed() if self._list.is_file() else self.unlisted(self.folder)
         earlier = files_within(self.folder, listed)
         check_replacement(self.folder, earlier, (self.folder / name for name in names), self.force, self.inputs)
         return earlier
 
     def prepare(self, names: Collection[str]) -> None:
-        """Check, remove the earlier results, and list the new ones before any is written, so that a kill loses none."""
+        """Check, remove the earlier results, and list the new `names` before any is written, in case of a kill."""
         remove_files(self.folder, self.check(names))
         self.folder.mkdir(parents=True, exist_ok=True)
         write_json(self._list, sorted(names))
@@ -54,7 +54,7 @@ class Destination:
 
 
 def files_within(folder: Path, names: Iterable[str]) -> list[Path]:
-    """Those that exist. A list may have come with someone else's results, so no name may lead out of the folder."""
+    """Those of `names` that are files in `folder`. A list may be a stranger's, so no name may lead out of it."""
     inner = (Path(name) for name in names)
     return [folder / name for name in inner if not name.anchor and ".." not in name.parts and (folder / name).is_file()]
 
@@ -62,7 +62,10 @@ def files_within(folder: Path, names: Iterable[str]) -> list[Path]:
 def check_replacement(
     folder: Path, earlier: Collection[Path], new: Iterable[Path], force: bool, inputs: Iterable[Path | None] = ()
 ) -> None:
-    """Earlier results go only with `force`, and never if one is an input. No other file may be in the new ones' way."""
+    """Refuse to write the `new` files into `folder` if anything would be lost.
+
+    The `earlier` results go only with `force`, and never if one is among the `inputs`. No other file may be in the way.
+    """
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder}: this is a file; the results need a folder")
     known = set(earlier)
@@ -75,7 +78,10 @@ def check_replacement(
 
 
 def check_inputs(replaced: Iterable[Path], inputs: Iterable[Path | None], out: Path) -> None:
-    """Refuse to replace an input, whatever links lead to it. A folder stands for all in it but a subfolder `out`."""
+    """Refuse if one of the `inputs` is among the `replaced` files, whatever links lead to it.
+
+    A folder stands for all that is in it, but for a subfolder `out`.
+    """
     places = {path.resolve() for path in replaced}
     for given in filter(None, inputs):
         for path in _files_in(given, {out.resolve()}) if given.is_dir() else [given]:
@@ -94,7 +100,7 @@ def _files_in(folder: Path, passed: set[Path]) -> Iterator[Path]:
 
 
 def remove_files(folder: Path, files: Collection[Path]) -> None:
-    """Also the subfolders that this leaves empty."""
+    """Remove `files`, and the subfolders of `folder` that this leaves empty."""
     for path in files:
         path.unlink(missing_ok=True)
     for inner in sorted({parent for path in files for parent in path.relative_to(folder).parents[:-1]}, reverse=True):
@@ -103,6 +109,7 @@ def remove_files(folder: Path, files: Collection[Path]) -> None:
 
 
 def check_file(path: Path, force: bool, inputs: Iterable[Path] = ()) -> None:
+    """Refuse to write the file `path` if it exists, unless `force` is set and it is none of the `inputs`."""
     if path.is_dir():
         raise InputError(f"{path}: this is a folder; name a file")
     if path.exists() and not force:
@@ -113,7 +120,7 @@ def check_file(path: Path, force: bool, inputs: Iterable[Path] = ()) -> None:
 
 @contextmanager
 def locked(folder: Path, name: str = ".lock") -> Iterator[None]:
-    """Keep other processes from writing results to a folder. The lock ends with its process, however that ends."""
+    """Keep other processes from writing results to `folder`, by a lock file `name`. It ends with its process."""
     if folder.is_file():
         raise InputError(f"{folder}: this is a file; the results need a folder")
     existed = folder.exists()
@@ -156,6 +163,7 @@ def _is_draft(name: str, path: Path) -> bool:
 
 
 def draft_of(path: Path) -> Path:
+    """The hidden file in which `path` is written until it is whole."""
     return path.with_name(f".{path.stem}.part{path.suffix}")
 
 
@@ -172,5 +180,6 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 def write_json(path: Path, content: Any) -> None:
+    """Write `content` to `path`, whole or not at all."""
     with replacing(path) as draft:
         draft.write_text(json.dumps(content, indent=2) + "\n", encoding="utf-8")

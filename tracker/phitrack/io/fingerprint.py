@@ -14,7 +14,10 @@ _SAMPLE_BYTES = 2**16
 
 
 def fingerprint(path: Path, annotations: bool = False) -> str:
-    """A digest of every byte of a file, or of the names and bytes of a folder's frames or else its `annotations`."""
+    """A digest of every byte of the file `path`, or of a folder's frames with their names.
+
+    With `annotations`, a folder stands for its masks and annotation files.
+    """
     if not path.exists():
         raise InputError(f"{path}: no such file or folder")
     files = [path] if path.is_file() else _annotation_files(masks_folder(path)) if annotations else source_files(path)
@@ -25,13 +28,17 @@ def fingerprint(path: Path, annotations: bool = False) -> str:
 
 
 def comparable(stored: object, current: object, path: Path | None, annotations: bool = False) -> object:
-    """The `current` fingerprint of `path`, or if the stored one is of a sample, that of the same sample."""
+    """The `current` fingerprint of `path` or, if the `stored` one is of a sample, that of the same sample.
+
+    `annotations` is as for `fingerprint`.
+    """
     if path and isinstance(stored, str) and stored.startswith(SAMPLED):
         return SAMPLED + _of_sample(path, annotations)
     return current
 
 
 def is_unchanged(stored: str, path: Path) -> bool:
+    """Whether the source `path` still has the `stored` fingerprint."""
     return stored == (SAMPLED + _of_sample(path, False) if stored.startswith(SAMPLED) else fingerprint(path))
 
 

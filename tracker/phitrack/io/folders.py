@@ -17,11 +17,12 @@ _SAME_FORMAT = {".jpeg": ".jpg", ".tiff": ".tif"}
 
 
 def is_run(folder: Path) -> bool:
+    """Whether `folder` holds a run."""
     return (folder / RECORD).is_file()
 
 
 def masks_folder(folder: Path) -> Path:
-    """A run's folder stands for its masks."""
+    """The masks' folder if `folder` is a run's, and otherwise itself."""
     return folder / MASKS if is_run(folder) and (folder / MASKS).is_dir() else folder
 
 
@@ -62,7 +63,7 @@ def split_sequence(images: list[Path]) -> tuple[list[Path], list[Path]]:
 
 
 def frame_numbers(paths: list[Path]) -> dict[int, Path]:
-    """Files by the frame number in their names: the last number that varies, as in `cam2_0017_obj1.png`."""
+    """`paths` by the frame number in their names: the last number that varies, as in `cam2_0017_obj1.png`."""
     # A file manager's " (1)" or " copy 2" marks a second file for the same frame, not another frame.
     stems = {path: re.sub(r"(?i)(\d.*?)( ?\(\d+\)|[ -]+copy.*)$", r"\1", path.stem) for path in paths}
     numbers = {path: found for path, stem in stems.items() if (found := [int(n) for n in re.findall(r"\d+", stem)])}
@@ -77,9 +78,11 @@ def frame_numbers(paths: list[Path]) -> dict[int, Path]:
 
 
 def file_digest(path: Path) -> bytes:
+    """The SHA-256 of the file `path`."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").digest()
 
 
 def some_names(paths: list[Path]) -> str:
+    """The names of the first few `paths`, for a message."""
     return ", ".join(path.name for path in paths[:3]) + (f" and {len(paths) - 3} more" if len(paths) > 3 else "")

@@ -12,12 +12,12 @@ SMALL_ID = 64  # Greys below this look black, so they are ids and not paint.
 
 
 def are_counted(ids: Collection[int]) -> bool:
-    """Whether these look like numbers given to objects in turn, and not like greys chosen to be told apart."""
+    """Whether `ids` look like numbers given to objects in turn, and not like greys chosen to be told apart."""
     return max(ids) < max(SMALL_ID, 4 * len(ids))
 
 
 def is_patchwork(image: np.ndarray) -> bool:
-    """Whether most values fill one compact patch each. Those on the way across a soft edge lie scattered along it."""
+    """Whether most values of `image` fill one compact area each. Those across a soft edge lie scattered along it."""
     from scipy.ndimage import find_objects
 
     numbers = np.searchsorted(labels_in(image), image, side="right")
@@ -27,7 +27,7 @@ def is_patchwork(image: np.ndarray) -> bool:
 
 
 def assign_labels(ids: Sequence[object]) -> list[int]:
-    """Ids that can be labels stay, and the others take the lowest that are free, in order."""
+    """A label for each of `ids`. Those that can be labels stay, and the others take the lowest free ones, in order."""
     if len(ids) > MAX_OBJECTS:
         raise ValueError(f"it has {len(ids)} objects, and the limit is {MAX_OBJECTS}")
     free = dict.fromkeys(range(1, MAX_OBJECTS + 1), True)
@@ -52,13 +52,14 @@ def label_table(masks: Iterable[Collection[int]]) -> dict[int, int]:
 
 
 def relabelled(image: np.ndarray, table: Mapping[int, int]) -> np.ndarray:
+    """The label map that `table` makes of an `image` of ids."""
     ids = sorted(table)
     labels = np.array([0, *(table[id] for id in ids)], np.uint8)
     return labels[np.searchsorted(ids, image, side="right")]
 
 
 def renumbering(table: Mapping[int, int]) -> str | None:
-    """What to tell the user of the ids that are too large to be labels."""
+    """What to tell the user of the ids in `table` that are too large to be labels, if any are."""
     if not (moved := [f"{id} is object {label}" for id, label in table.items() if id > VOID]):
         return None
     return f"labels end at {MAX_OBJECTS}, so the id {', '.join(moved[:5])}{', and so on' * (len(moved) > 5)}"

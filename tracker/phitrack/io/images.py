@@ -23,13 +23,13 @@ IMAGE_SUFFIXES = {
 
 
 def read_image(path: str | Path) -> np.ndarray:
-    """An image as a viewer shows it: uint8, RGB or grey."""
+    """The image at `path` as a viewer shows it: uint8, RGB or grey."""
     pixels = read_pixels(Path(path))
     return pixels if pixels.dtype == np.uint8 else to_uint8(pixels, intensity_window([pixels]))
 
 
 def read_pixels(path: Path) -> np.ndarray:
-    """An image, RGB or grey, at the depth that it is stored in."""
+    """The image at `path`, upright, RGB or grey, at the depth that it is stored in."""
     if path.suffix.lower() in TIFF_SUFFIXES:
         from phitrack.io.tiff import TiffSource
 
@@ -46,7 +46,7 @@ def read_pixels(path: Path) -> np.ndarray:
 
 @contextmanager
 def open_image(path: Path) -> Iterator[Image.Image]:
-    """Open an image without decoding it. A failure to decode it inside the block becomes an `InputError`."""
+    """Open the image at `path` without decoding it. A failure to decode it in the block becomes an `InputError`."""
     if not path.is_file():
         raise InputError(f"{path}: {'this is a folder, not an image' if path.is_dir() else 'no such file'}")
     if path.suffix.lower() in HEIF_SUFFIXES:
@@ -70,11 +70,12 @@ def open_image(path: Path) -> Iterator[Image.Image]:
 
 
 def is_deep(image: Image.Image) -> bool:
+    """Whether `image` has more than 8 bits a pixel in one channel."""
     return image.mode.startswith(("I", "F"))
 
 
 def visible_pixels(image: Image.Image) -> np.ndarray:
-    """RGB or grey. Transparent parts become mid-grey, against which both black and white objects show."""
+    """`image` as RGB or grey. Transparent parts become mid-grey, against which both black and white objects show."""
     if is_deep(image):
         return np.array(image)
     if image.has_transparency_data and (image.mode != "RGBA" or image.getchannel("A").getextrema()[0] != 255):

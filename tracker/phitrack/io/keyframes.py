@@ -7,7 +7,7 @@ import numpy as np
 
 
 class LazyMasks(Mapping[int, np.ndarray]):
-    """Masks by frame number, made when asked for, so that memory does not grow with their number."""
+    """The masks of `frames`, each made by `make(frame)` when asked for, so that memory does not grow with them."""
 
     def __init__(self, frames: Iterable[int], make: Callable[[int], np.ndarray]) -> None:
         self._frames, self._make = dict.fromkeys(frames), make
@@ -28,7 +28,7 @@ class LazyMasks(Mapping[int, np.ndarray]):
 
 
 def labels_in(labels: np.ndarray) -> list[int]:
-    """The objects in a label map, found at the start of their runs."""
+    """The objects in the label map `labels`, in rising order."""
     flat = labels.ravel()
     starts = np.append(np.flatnonzero(flat[1:] != flat[:-1]) + 1, 0)
     return [label for label in np.unique(flat[starts]).tolist() if label]
@@ -37,7 +37,7 @@ def labels_in(labels: np.ndarray) -> list[int]:
 def split_labels(
     maps: Mapping[int, np.ndarray], present: Mapping[int, Collection[int]], unknown: Collection[tuple[int, int]] = ()
 ) -> dict[int, LazyMasks]:
-    """Each object's keyframes, from label maps and the labels that they hold, both by frame.
+    """Each object's keyframes, from label `maps` and the labels `present` in them, both by frame.
 
     `unknown` are the labels and frames for which a map without the object says nothing.
     """
@@ -54,10 +54,10 @@ def split_labels(
 
 
 def keyed_frames(present: Mapping[int, Collection[int]]) -> dict[int, list[int]]:
-    """The frames that are keyframes of each label, given the labels that each frame's map holds.
+    """The frames that are keyframes of each label, given the labels `present` in each frame's map.
 
-    A map says where every object is, so one that it lacks is absent there. The exception is a map of new objects
-    only: it introduces them, as in YouTube-VOS, and says nothing of the others.
+    A map says where every object is, so one that it lacks is absent there. The exception is a map of new objects only:
+    it introduces them, as in YouTube-VOS, and says nothing of the others.
     """
     frames: dict[int, list[int]] = {label: [] for label in sorted(set().union(*present.values()))}
     known: set[int] = set()

@@ -12,7 +12,10 @@ from phitrack.io.source import Source
 
 
 def read_volume_keyframes(path: Path, source: Source, start: int) -> tuple[dict[int, LazyMasks], set[int]]:
-    """Each object's keyframes, and their frames: `start` for one plane, and otherwise the planes that have labels."""
+    """Each object's keyframes for `source` in the volume `path`, and their frames.
+
+    A single plane is for the frame `start`. Of several, those that have labels are keyframes.
+    """
     volume = read_label_volume(path, source.path)
     planes = volume.reshape(-1, *volume.shape[-2:])
     if planes.shape[1:] != source.shape or len(planes) not in (1, len(source)):

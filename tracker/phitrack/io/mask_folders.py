@@ -18,7 +18,7 @@ log = logging.getLogger("phitrack")
 
 
 class MaskFiles(LazyMasks):
-    """Label masks by frame number, in rising order."""
+    """The label maps in `files`, by frame number. If `shape` is given, each must have it."""
 
     def __init__(self, files: dict[int, Path], shape: tuple[int, ...] | None = None) -> None:
         self.files, legend = files, Legend(list(files.values()))
@@ -27,7 +27,7 @@ class MaskFiles(LazyMasks):
 
 
 class KeyframeFiles(MaskFiles):
-    """Masks that are all checked at once, so that a bad one is reported before any tracking."""
+    """As `MaskFiles`, but all the `files` are read and checked against `shape` at once, before any tracking."""
 
     def __init__(self, files: dict[int, Path], shape: tuple[int, ...] | None = None) -> None:
         super().__init__(files, shape)
@@ -35,7 +35,7 @@ class KeyframeFiles(MaskFiles):
 
 
 class TrainingMasks(Sequence[np.ndarray]):
-    """Boolean masks, one per file."""
+    """A boolean mask for each of `files`: its object `label` or, for None, all its objects as one."""
 
     def __init__(self, files: list[Path], label: int | None) -> None:
         self.files, self._label, self._legend = files, label, Legend(files)
@@ -53,9 +53,10 @@ class TrainingMasks(Sequence[np.ndarray]):
 def read_keyframes(
     path: str | Path, shape: tuple[int, ...] | None, start: int = 0, names: Sequence[str] = ()
 ) -> KeyframeFiles:
-    """One mask, which is for frame `start`, or a folder of masks named by frame number.
+    """The mask `path`, which is for frame `start`, or a folder of masks named by frame number.
 
-    `names` are the source's own file names: masks that are named after them belong to those frames.
+    Each must have `shape`, if it is given. `names` are the source's own file names: masks that are named after them
+    belong to those frames.
     """
     path = Path(path)
     keyframes = KeyframeFiles(mask_files(path, names) if path.is_dir() else {start: path}, shape)
@@ -65,7 +66,7 @@ def read_keyframes(
 
 
 def mask_files(folder: Path, names: Sequence[str] = ()) -> dict[int, Path]:
-    """A folder's masks by frame number. A run's folder stands for its masks."""
+    """The masks in `folder` by frame number, or by the frames' own `names`. A run's folder stands for its masks."""
     images = list_masks(folder)
     frames = {name: frame for frame, name in enumerate(names)}
     named = {frames[path.stem]: path for path in images if path.stem in frames}
@@ -82,7 +83,7 @@ def mask_files(folder: Path, names: Sequence[str] = ()) -> dict[int, Path]:
 
 
 def read_masks(folder: str | Path, label: int | None = None) -> TrainingMasks:
-    """A training set, in the order of its names: each file's object `label`, or all its objects as one."""
+    """The training set in `folder`, in the order of its names: each file's object `label`, or all its objects."""
     images = list_masks(Path(folder))
     if len(images) > MAX_TRAINING_MASKS:
         raise InputError(f"{folder}: {len(images)} masks is past the limit of {MAX_TRAINING_MASKS}")
@@ -90,6 +91,7 @@ def read_masks(folder: str | Path, label: int | None = None) -> TrainingMasks:
 
 
 def list_masks(folder: Path) -> list[Path]:
+    """The mask files in `folder`, in order. A run's folder stands for its masks."""
     if (masks := masks_folder(folder)) != folder:  # Beside a run's own masks, a user may keep copies and corrections.
         images = [path for path in list_images(masks.absolute()) if path.stem.isdecimal() and path.suffix == ".png"]
     else:

@@ -48,7 +48,7 @@ class Legend:
         return self._table([_ids_or_white(_read(path)) for path in self._files], self._files[0].parent)
 
     def labels_of(self, path: Path, ids: Collection[int]) -> dict[int, int]:
-        """The labels of a file's ids."""
+        """The label of each of the `ids` in the file `path`."""
         return self.table if len(self._files) > 1 else self._table([ids], path)
 
     def _table(self, held: list[Collection[int]], name: Path) -> dict[int, int]:
@@ -61,6 +61,7 @@ class Legend:
         return table
 
     def label(self, colour: Colour, exact: bool) -> int:
+        """The label of `colour`. Unless it is `exact`, a known colour close to it counts as the same."""
         if colour == _VOID_COLOUR:
             return 0
         if colour not in self._labels and not exact:  # JPEG shifts a colour a little in each file.
@@ -79,7 +80,10 @@ class Legend:
 
 
 def read_labels(path: str | Path, shape: tuple[int, ...] | None = None, legend: Legend | None = None) -> np.ndarray:
-    """A mask as uint8 labels: 0 is the background, and a black-and-white mask is object 1."""
+    """The mask at `path` as uint8 labels: 0 is the background, and a black-and-white mask is object 1.
+
+    If a frame's `shape` is given, the mask must have it. Masks read with one `legend` agree on each object's label.
+    """
     path, legend = Path(path), legend or Legend()
     pixels, opaque, lossy, ids = _read(path)
     if shape is not None and pixels.shape[:2] != (size := (shape[0], shape[1])):
@@ -217,7 +221,7 @@ def _holds_ids(image: Image.Image) -> bool:
 
 
 def write_labels(path: str | Path, labels: np.ndarray) -> None:
-    """Write a palette PNG whose indices are the labels."""
+    """Write a palette PNG at `path`, whose indices are `labels`."""
     image = Image.fromarray(labels.astype(np.uint8, copy=False))
     image.putpalette(PALETTE.tobytes())
     image.save(path, "PNG", compress_level=2)

@@ -12,7 +12,7 @@ from phitrack.io.source import ArraySource, Source
 
 
 def open_source(path: str | Path, fps: float | None = None) -> Source:
-    """Open a video, a folder of frames, an image, a TIFF stack, or a DICOM or NIfTI loop.
+    """Open the video, folder of frames, image, TIFF stack, or DICOM or NIfTI loop at `path`.
 
     `fps` gives the rate of a source that has none, and replaces the timing of one that has.
     """
@@ -43,7 +43,7 @@ def open_source(path: str | Path, fps: float | None = None) -> Source:
 
 
 def source_files(path: Path) -> list[Path]:
-    """The files that a source's frames are read from."""
+    """The files that the frames of the source `path` are read from."""
     if not path.is_dir():
         return [path]
     if _is_scanner_export(path, images := list_frames(path)):

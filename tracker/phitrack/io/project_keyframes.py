@@ -15,7 +15,10 @@ from phitrack.io.regions import ABSENT, Region
 
 
 def read_project_keyframes(path: Path, shape: tuple[int, int], length: int) -> tuple[dict[int, LazyMasks], set[int]]:
-    """Each object's keyframes, and the frames of those that show one. Both ends of an absence are empty keyframes."""
+    """Each object's keyframes in the project `path`, and the frames of those that show one.
+
+    The project must be of `length` frames of `shape`. Both ends of an absence are empty keyframes.
+    """
     with closing(Database(path, copy=True)) as database:
         record = json.loads(database.value("SELECT record FROM source"))
         drawn = database.run("SELECT object, frame, value FROM facts WHERE kind = 'keyframe' ORDER BY object, frame")

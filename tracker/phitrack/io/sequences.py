@@ -18,7 +18,10 @@ _SIGNS = {"i": ", signed", "f": ", floating point"}
 
 
 class ImageSequence(Source):
-    """Image files as frames. They must be of one size and depth; grey and colour files may be mixed."""
+    """The files `images` of the source `path` as frames, `fps` to a second.
+
+    They must be of one size and depth; grey and colour files may be mixed.
+    """
 
     def __init__(self, path: Path, images: list[Path], fps: float | None = None) -> None:
         self._files, strays = split_sequence(images)
@@ -39,6 +42,7 @@ class ImageSequence(Source):
         return len(self._files)
 
     def raw(self, index: int) -> np.ndarray:
+        """The stored pixels of frame `index`."""
         pixels = read_pixels(self._files[index])
         if (kind := _describe(pixels)) != self._kind:
             raise InputError(f"{self._files[index]}: this frame is {kind}, but {self._files[0].name} is {self._kind}")
@@ -51,7 +55,10 @@ class ImageSequence(Source):
 
 
 class Animation(Source):
-    """An animated WebP or AVIF image. Pillow tells a frame's duration only by decoding it, so the frames are kept."""
+    """The animated WebP or AVIF image `path`, at its own timing or at `fps`.
+
+    Pillow tells a frame's duration only by decoding it, so the frames are cached in a temporary file.
+    """
 
     def __init__(self, path: Path, fps: float | None = None) -> None:
         with open_image(path) as image:
@@ -68,9 +75,11 @@ class Animation(Source):
         return len(self._times)
 
     def time(self, index: int) -> float:
+        """The seconds from frame 0 to frame `index`."""
         return float(self._times[index])
 
     def raw(self, index: int) -> np.ndarray:
+        """The stored pixels of frame `index`."""
         if (pixels := self._spool.get(index)) is not None:
             return pixels
         with self._lock:
@@ -78,6 +87,7 @@ class Animation(Source):
             return _in_colour(self._image)
 
     def close(self) -> None:
+        """Close the image and delete the cached frames."""
         self._image.close()
         self._spool.close()
 

@@ -25,7 +25,10 @@ class Sound(NamedTuple):
 
 
 def add_sound(output: OutputContainer, sound: Sound, files: ExitStack) -> Iterator[av.Packet]:
-    """Add a stream for the sound, if there is any, and give its packets: copied if browsers play them, else as AAC."""
+    """Add a stream to `output` for `sound`, if there is any, and give its packets. `files` will close the source.
+
+    The packets are copied if browsers play them, and otherwise encoded as AAC.
+    """
     container = files.enter_context(open_video(sound.path)[0])
     source = next((stream for stream in container.streams.audio if stream.codec_context and stream.rate), None)
     if source is None:

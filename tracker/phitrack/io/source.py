@@ -18,13 +18,18 @@ WINDOW_SAMPLES = 12
 
 
 class Frame(NamedTuple):
+    """One picture of a source, with its number and its time."""
+
     index: int  # type: ignore[assignment]  # Counted from 0, in the order shown.
     time: float  # Seconds since frame 0.
     image: np.ndarray  # uint8, RGB or grey, upright.
 
 
 class Source(ABC):
-    """Frames by number or in order. `len(source)` is exact."""
+    """Frames of `shape`, by number or in order. `len(source)` is exact.
+
+    `path` is where they are stored, if anywhere, and `fps` their mean rate, by default 30.
+    """
 
     spools = True
     """Whether reading backward may cache frames on disk: quicker in all, but one reading then takes seconds."""
@@ -41,9 +46,10 @@ class Source(ABC):
 
     @abstractmethod
     def raw(self, index: int) -> np.ndarray:
-        """A frame's pixels at the depth that they are stored in."""
+        """The pixels of frame `index`, at the depth that they are stored in."""
 
     def time(self, index: int) -> float:
+        """The seconds from frame 0 to frame `index`."""
         return index / self.fps
 
     @cached_property
@@ -64,7 +70,7 @@ class Source(ABC):
         return self.frames()
 
     def digest(self) -> str:
-        """Stands for every frame, whatever the files are called and whatever else they say."""
+        """A digest of every frame, which does not depend on the names and tags of the files."""
         digest = hashlib.sha256()
         for piece in self._content():
             digest.update(piece)
@@ -74,6 +80,7 @@ class Source(ABC):
         return (self.raw(index).tobytes() for index in range(len(self)))
 
     def close(self) -> None:  # noqa: B027  # Not every source holds a file open.
+        """Release the files that the source holds."""
         pass
 
     def __enter__(self) -> Self:
@@ -92,7 +99,10 @@ class Source(ABC):
 
 
 class ArraySource(Source):
-    """Frames that are already in memory, of any depth, with their times in seconds if they have any."""
+    """`images` that are already in memory, of any depth, at the rate `fps` or at their `times` in seconds.
+
+    `path` is the file that they came from, if any.
+    """
 
     def __init__(
         self,
@@ -110,9 +120,11 @@ class ArraySource(Source):
         return len(self._images)
 
     def raw(self, index: int) -> np.ndarray:
+        """The stored pixels of frame `index`."""
         if (kind := type_of(self._images[index])) != (first := type_of(self._images[0])):
             raise InputError(f"frame {index} is {kind}, but frame 0 is {first}; give every frame the same type")
         return self._images[index]
 
     def time(self, index: int) -> float:
+        """The seconds from frame 0 to frame `index`."""
         return super().time(index) if self._times is None else float(self._times[index] - self._times[0])

@@ -20,7 +20,10 @@ _SECONDS = {"ms": 1e-3, "msec": 1e-3, "min": 60.0, "h": 3600.0, "hr": 3600.0}
 
 
 class TiffSource(Source):
-    """A stack's pages are its frames. Channels stored as pages become magenta and green, or red, green and blue."""
+    """The pages of the stack `path` as frames, at its own interval or at `fps`.
+
+    Channels stored as pages become magenta and green, or red, green and blue.
+    """
 
     def __init__(self, path: Path, fps: float | None = None) -> None:
         self.path = path
@@ -43,6 +46,7 @@ class TiffSource(Source):
         return len(self._pages) // self._channels
 
     def raw(self, index: int) -> np.ndarray:
+        """The stored pixels of frame `index`."""
         with self._lock, self._reading():
             planes = [self._plane(index * self._channels + channel) for channel in range(self._channels)]
         if len(planes) == 1:
@@ -50,6 +54,7 @@ class TiffSource(Source):
         return np.dstack([*planes, planes[0]][:3])
 
     def close(self) -> None:
+        """Close the file."""
         self._file.close()
 
     def _lay_out(self) -> None:

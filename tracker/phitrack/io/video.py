@@ -34,7 +34,7 @@ class _Decoder:
 
 
 class VideoSource(Source):
-    """Any video that FFmpeg reads. Its header is not trusted: frames are numbered by a `VideoIndex` of the file.
+    """The video `path`, at its own timing or at `fps`. Frames are numbered by a `VideoIndex`, not by the header.
 
     A frame is decoded from the keyframe before it, which may be far back. So when the reading goes backward, the frames
     from that keyframe on are cached in a temporary file, and are not decoded again at each step.
@@ -68,17 +68,21 @@ class VideoSource(Source):
         return len(self._index.times)
 
     def time(self, index: int) -> float:
+        """The seconds from frame 0 to frame `index`."""
         return super().time(index) if self.retimed else self._index.times[index]
 
     def raw(self, index: int) -> np.ndarray:
+        """The stored pixels of frame `index`."""
         [(_, pixels)] = self._read(range(len(self))[index:][:1])
         return pixels
 
     def frames(self, start: int = 0, stop: int | None = None) -> Iterator[Frame]:
+        """Frames `start` to `stop - 1`, as far as they exist, through a decoder of their own."""
         for index, pixels in self._read(range(len(self))[start:stop]):
             yield self._frame(index, self.time(index), pixels)
 
     def close(self) -> None:
+        """Close the idle decoder and delete the cached frames."""
         self._idle.clear()
         if self._spool:
             self._spool.close()

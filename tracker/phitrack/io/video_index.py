@@ -16,6 +16,8 @@ _BROADCAST = {"mpegts", "mpeg"}  # Formats whose clock can jump while the pictur
 
 @dataclass(frozen=True)
 class VideoIndex:
+    """What is needed to seek to any of a video's frames exactly."""
+
     stamps: list[int]  # Each frame's timestamp in the file.
     times: list[float]  # Seconds since frame 0, always rising.
     numbers: dict[int | None, int]  # From timestamp to frame number; empty if timestamps are missing or repeat.
@@ -27,7 +29,7 @@ class VideoIndex:
 
 
 def read_index(path: Path, head: list) -> VideoIndex:
-    """Read the packets' timestamps, which is quick. Where they do not tell the frames, decode the whole file.
+    """Index the video `path` by its packets' timestamps or, where they do not tell its frames, by decoding it all.
 
     `head` is the timestamps of the first few frames that decoding gives.
     """

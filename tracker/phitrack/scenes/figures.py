@@ -5,13 +5,15 @@ from typing import Literal
 
 import numpy as np
 
-from phitrack.scenes.sprite import Colour, Part, ellipse, limb, rectangle
+from phitrack.scenes.sprite import Colour, PaintedPolygon, ellipse, limb, rectangle
 
 Obstacle = Literal["board", "post", "wall"]
 
 
 @dataclass(frozen=True)
 class Kit:
+    """A player's colours."""
+
     shirt: Colour
     shorts: Colour
     socks: Colour
@@ -24,8 +26,8 @@ RED = Kit(shirt=(214, 40, 48), shorts=(240, 240, 236), socks=(206, 38, 46))
 BLUE = Kit(shirt=(44, 92, 208), shorts=(26, 36, 92), socks=(240, 210, 70), skin=(156, 108, 76), hair=(28, 24, 24))
 
 
-def player(phase: float, kit: Kit = RED, stride: float = 1, build: float = 1) -> list[Part]:
-    """A figure running to the right; `phase` counts gait cycles."""
+def player(phase: float, kit: Kit = RED, stride: float = 1, build: float = 1) -> list[PaintedPolygon]:
+    """A figure in `kit` running to the right. `phase` counts gait cycles; `stride` and `build` are factors."""
     turn = 2 * np.pi * phase
     hip = np.array([0, -0.49 + 0.014 * np.cos(2 * turn - 0.6)])
     shoulder = _reach(hip, np.pi - 0.17, 0.3)
@@ -42,15 +44,15 @@ def player(phase: float, kit: Kit = RED, stride: float = 1, build: float = 1) ->
     return [(polygon, _shade(colour, 0.8)) for polygon, colour in far] + trunk + near
 
 
-def ball(spin: float) -> list[Part]:
+def ball(spin: float) -> list[PaintedPolygon]:
     """A ball one unit across, resting on the ground; `spin` counts turns."""
     centre = np.array([0, -0.5])
     patches = [_reach(centre, 2 * np.pi * (k / 5 - spin), 0.34) for k in range(5)]
     return [(ellipse(centre, 0.5), (250, 246, 236))] + [(ellipse(at, 0.11), (232, 96, 24)) for at in (centre, *patches)]
 
 
-def obstacle(kind: Obstacle) -> list[Part]:
-    """A board hides a player's legs, a post a strip from head to foot, and a wall everything."""
+def obstacle(kind: Obstacle) -> list[PaintedPolygon]:
+    """An obstacle of this `kind`: a board hides a player's legs, a post a strip from head to foot, and a wall all."""
     if kind == "post":
         return [(rectangle(-0.06, -9, 0.06, 0), (128, 136, 150)), (rectangle(0.02, -9, 0.06, 0), (98, 106, 120))]
     half, top = (0.5, -0.58) if kind == "board" else (0.7, -1.3)
@@ -62,7 +64,7 @@ def obstacle(kind: Obstacle) -> list[Part]:
     ]
 
 
-def _leg(hip: np.ndarray, turn: float, kit: Kit, stride: float, build: float) -> list[Part]:
+def _leg(hip: np.ndarray, turn: float, kit: Kit, stride: float, build: float) -> list[PaintedPolygon]:
     thigh = 0.2 + 0.62 * stride * np.sin(turn)
     shin = thigh - 0.25 - 1.45 * stride * (0.5 + 0.5 * np.cos(turn + 0.55)) ** 1.5
     knee = _reach(hip, thigh, 0.235)
@@ -76,7 +78,7 @@ def _leg(hip: np.ndarray, turn: float, kit: Kit, stride: float, build: float) ->
     ]
 
 
-def _arm(shoulder: np.ndarray, turn: float, kit: Kit, stride: float, build: float) -> list[Part]:
+def _arm(shoulder: np.ndarray, turn: float, kit: Kit, stride: float, build: float) -> list[PaintedPolygon]:
     upper = -0.25 + 0.8 * stride * np.sin(turn)
     joint = np.add(shoulder, (0, 0.02))
     elbow = _reach(joint, upper, 0.155)

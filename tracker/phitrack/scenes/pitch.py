@@ -9,12 +9,13 @@ _SPARE_ROWS = 20  # above and below the frame, for the camera's sway
 
 
 def mottle(rng: np.random.Generator, shape: tuple[int, int], grain: tuple[float, float]) -> np.ndarray:
-    """Smooth noise of unit deviation; `grain` is its blur along x and y."""
+    """Smooth noise of `shape` and unit deviation, drawn from `rng`. `grain` is its blur along x and y."""
     noise = cv2.GaussianBlur(rng.standard_normal(shape, np.float32), (0, 0), grain[0], sigmaY=grain[1])
     return noise / noise.std()
 
 
 def paint_pitch(seed: int) -> np.ndarray:
+    """The whole backdrop, which differs with `seed`."""
     rng = np.random.default_rng(seed)
     rows, columns = np.ogrid[:_ROWS, :_COLUMNS]
     horizon = _SPARE_ROWS + round(HORIZON * (_ROWS - 2 * _SPARE_ROWS))
@@ -34,7 +35,7 @@ def paint_pitch(seed: int) -> np.ndarray:
 
 
 def film_pitch(pitch: np.ndarray, shape: tuple[int, int], camera: np.ndarray) -> np.ndarray:
-    """The frame seen by a camera that has moved by `camera` pixels."""
+    """The frame of `shape` that shows `pitch` to a camera that has moved by `camera` pixels."""
     step = (_ROWS - 2 * _SPARE_ROWS) / shape[0]
     to_pitch = np.array([[step, 0, camera[0] * step % _COLUMNS], [0, step, camera[1] * step + _SPARE_ROWS]])
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP

@@ -12,7 +12,7 @@ import numpy as np
 from phitrack.io import write_labels
 from phitrack.io.video_writer import VideoWriter
 from phitrack.scenes.pitch import film_pitch, paint_pitch
-from phitrack.scenes.sprite import Part, Sprite, ellipse, placed
+from phitrack.scenes.sprite import PaintedPolygon, Sprite, ellipse, placed
 
 FPS = 25
 
@@ -21,7 +21,7 @@ class Prop(NamedTuple):
     """One thing in one frame. Of two, the one whose foot is lower is in front."""
 
     label: int  # 0 for an obstacle
-    parts: list[Part]
+    parts: list[PaintedPolygon]
     foot: tuple[float, float]  # in pixels of the pitch, which are the frame's until the camera moves
     size: float
     mirrored: bool = False
@@ -29,16 +29,19 @@ class Prop(NamedTuple):
 
 @dataclass(frozen=True)
 class Shot:
+    """One generated frame with its truth."""
+
     image: np.ndarray  # RGB, uint8
     labels: np.ndarray  # what can be seen of each object, uint8
     time: float
     sprites: dict[int, Sprite]
 
     def visible(self, label: int = 1) -> np.ndarray:
+        """What can be seen of object `label`."""
         return self.labels == label
 
     def whole(self, label: int = 1) -> np.ndarray:
-        """The object's mask as if nothing stood in front of it."""
+        """The mask of object `label` as if nothing stood in front of it."""
         return self.sprites[label].mask(self.labels.shape)
 
 
@@ -80,20 +83,24 @@ class Scene:
 
     @cached_property
     def shots(self) -> list[Shot]:
+        """Every frame with its truth."""
         return list(self)
 
     @property
     def images(self) -> list[np.ndarray]:
+        """Every frame's picture."""
         return [shot.image for shot in self.shots]
 
     def visible(self, label: int = 1) -> list[np.ndarray]:
+        """What can be seen of object `label` in each frame."""
         return [shot.visible(label) for shot in self.shots]
 
     def whole(self, label: int = 1) -> list[np.ndarray]:
+        """The whole of object `label` in each frame."""
         return [shot.whole(label) for shot in self.shots]
 
     def save(self, video: str | Path, truth: str | Path | None = None, crf: int = 18) -> None:
-        """Write the clip as H.264 and, into the folder `truth`, each frame's labels as 00000.png, ...
+        """Write `video` as H.264 of quality `crf` and, into the folder `truth`, each frame's labels as 00000.png, ...
 
         The sides should be even, as the video's will be.
         """

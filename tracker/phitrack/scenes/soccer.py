@@ -1,9 +1,4 @@
-"""Soccer clips. Shapes are (rows, columns), heights are in pixels, and objects are labelled from 1.
-
-Further keywords of each clip are `Scene`'s: `noise`, `exposure`, `sway` and `seed`.
-"""
-
-from typing import Any
+"""Soccer clips. Shapes are (rows, columns), and objects are labelled from 1."""
 
 import numpy as np
 
@@ -23,9 +18,16 @@ def runner(
     shape: tuple[int, int] = SHAPE,
     height: float | None = None,
     obstacle: Obstacle | None = None,
-    **film: Any,
+    *,
+    noise: float = 3,
+    exposure: float = 0,
+    seed: int = 0,
 ) -> Scene:
-    """One player, followed by the camera, who is behind the obstacle half way through the clip."""
+    """One player, followed by the camera, who is behind `obstacle` half way through the clip.
+
+    It has `frames` frames of `shape`, and the player is `height` pixels tall. `noise`, `exposure` and `seed` are as in
+    `Scene`.
+    """
     size = height or 0.5 * shape[0]
     start, ground, pace = 0.38 * shape[1], 0.6 * shape[0] + size / 2, PACE * size
 
@@ -35,14 +37,32 @@ def runner(
             return [player]
         return [player, Prop(0, figures.obstacle(obstacle), (start + pace * frames / 2, ground + 0.16 * size), size)]
 
-    return Scene(frames, shape, props, pan=pace - min(0.24 * shape[1] / frames, pace / 2), **film)
+    return Scene(
+        frames,
+        shape,
+        props,
+        pan=pace - min(0.24 * shape[1] / frames, pace / 2),
+        noise=noise,
+        exposure=exposure,
+        seed=seed,
+    )
 
 
 def match(
-    players: int = 22, frames: int = 60, shape: tuple[int, int] = (720, 1280), height: float | None = None, **film: Any
+    players: int = 22,
+    frames: int = 60,
+    shape: tuple[int, int] = (720, 1280),
+    height: float | None = None,
+    *,
+    noise: float = 3,
+    exposure: float = 0,
+    seed: int = 0,
 ) -> Scene:
-    """Two teams, who start apart and stay in view, each player weaving round a place of their own."""
-    rng = np.random.default_rng(film.get("seed", 0))
+    """`players` in two teams, who start apart and stay in view, each weaving round a place of their own.
+
+    `frames`, `shape`, `height`, `noise`, `exposure` and `seed` are as for `runner`.
+    """
+    rng = np.random.default_rng(seed)
     rows = max(1, round(np.sqrt(players * shape[0] / shape[1])))
     columns = -(-players // rows)
     cell = np.array([0.9 * shape[1] / columns, (0.95 - HORIZON) * shape[0] / rows])
@@ -60,13 +80,23 @@ def match(
             for k in range(players)
         ]
 
-    return Scene(frames, shape, props, pan, **film)
+    return Scene(frames, shape, props, pan, noise=noise, exposure=exposure, seed=seed)
 
 
 def crossing(
-    frames: int = 50, shape: tuple[int, int] = SHAPE, height: float | None = None, same_kit: bool = True, **film: Any
+    frames: int = 50,
+    shape: tuple[int, int] = SHAPE,
+    height: float | None = None,
+    same_kit: bool = True,
+    *,
+    noise: float = 3,
+    exposure: float = 0,
+    seed: int = 0,
 ) -> Scene:
-    """Player 1 runs right and passes behind player 2, who runs left, half way through the clip."""
+    """Player 1 runs right and passes behind player 2 half way through. With `same_kit`, they are dressed alike.
+
+    `frames`, `shape`, `height`, `noise`, `exposure` and `seed` are as for `runner`.
+    """
     size = height or 0.4 * shape[0]
     ground, pace = 0.58 * shape[0] + size / 2, min(0.6 * shape[1] / frames, PACE * size)
 
@@ -78,11 +108,22 @@ def crossing(
             Prop(2, other, (shape[1] / 2 - offset, ground + 0.1 * size), size, mirrored=True),
         ]
 
-    return Scene(frames, shape, props, pan=0, **film)
+    return Scene(frames, shape, props, pan=0, noise=noise, exposure=exposure, seed=seed)
 
 
-def leaving(frames: int = 80, shape: tuple[int, int] = SHAPE, height: float | None = None, **film: Any) -> Scene:
-    """One player runs out to the right, is gone for about the middle quarter of the clip, and runs back in."""
+def leaving(
+    frames: int = 80,
+    shape: tuple[int, int] = SHAPE,
+    height: float | None = None,
+    *,
+    noise: float = 3,
+    exposure: float = 0,
+    seed: int = 0,
+) -> Scene:
+    """One player runs out to the right, is gone for about the middle quarter of the clip, and runs back in.
+
+    `frames`, `shape`, `height`, `noise`, `exposure` and `seed` are as for `runner`.
+    """
     size = height or 0.4 * shape[0]
     farthest = shape[1] + size
 
@@ -90,21 +131,35 @@ def leaving(frames: int = 80, shape: tuple[int, int] = SHAPE, height: float | No
         foot = (farthest - 2.8 * size * abs(2 * n / frames - 1), 0.58 * shape[0] + size / 2)
         return [Prop(1, figures.player(0.2 + n / GAIT_FRAMES), foot, size, mirrored=n > frames / 2)]
 
-    return Scene(frames, shape, props, pan=0, **film)
+    return Scene(frames, shape, props, pan=0, noise=noise, exposure=exposure, seed=seed)
 
 
-def fast_ball(frames: int = 20, shape: tuple[int, int] = (180, 854), height: float = 20, **film: Any) -> Scene:
-    """A ball gathers speed from rest across the whole frame: by default, to four times its size per frame."""
+def fast_ball(
+    frames: int = 20,
+    shape: tuple[int, int] = (180, 854),
+    height: float = 20,
+    *,
+    noise: float = 3,
+    exposure: float = 0,
+    seed: int = 0,
+) -> Scene:
+    """A ball gathers speed from rest across the whole frame: by default, to four times its size per frame.
+
+    `frames`, `shape`, `height`, `noise`, `exposure` and `seed` are as for `runner`.
+    """
 
     def props(n: int) -> list[Prop]:
         x = 2 * height + (shape[1] - 4 * height) * (n / max(frames - 1, 1)) ** 2
         return [Prop(1, figures.ball(n / 9), (x, 0.65 * shape[0]), height)]
 
-    return Scene(frames, shape, props, pan=0, **film)
+    return Scene(frames, shape, props, pan=0, noise=noise, exposure=exposure, seed=seed)
 
 
 def runner_masks(count: int = 40, height: float = 120, seed: int = 0) -> list[np.ndarray]:
-    """A training set: silhouettes through one gait cycle, of players who differ a little in build and stride."""
+    """A training set of `count` silhouettes `height` pixels tall, through one gait cycle.
+
+    The players differ a little in build and stride, at random from `seed`.
+    """
     rng, side = np.random.default_rng(seed), round(1.3 * height)
     masks = []
     for phase in (np.arange(count) + rng.random()) / count:

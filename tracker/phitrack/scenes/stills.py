@@ -9,7 +9,7 @@ import numpy as np
 
 from phitrack.scenes import figures
 from phitrack.scenes.pitch import film_pitch, mottle, paint_pitch
-from phitrack.scenes.sprite import Colour, Part, Sprite, ellipse, limb, placed
+from phitrack.scenes.sprite import Colour, PaintedPolygon, Sprite, ellipse, limb, placed
 
 Subject = Literal["aeroplane", "zebra", "body", "ear", "face"]
 Vary = Callable[[float], float]  # a random amount, up to this much either way
@@ -20,6 +20,8 @@ _SKIN, _HAIR = (222, 168, 136), (74, 52, 38)
 
 @dataclass(frozen=True)
 class Still:
+    """A generated picture with its truth."""
+
     image: np.ndarray
     mask: np.ndarray  # the whole object, whatever covers it
 
@@ -30,13 +32,15 @@ class Still:
         return x - width // 12, y - height // 20, width + width // 12 + width // 20, height + height // 8
 
     def noisy(self, share: float, seed: int = 0) -> "Still":
+        """With this `share` of its pixels turned black or white, as `seed` picks them."""
         return replace(self, image=salt_and_pepper(self.image, share, np.random.default_rng(seed)))
 
     def blurred(self, sigma: float) -> "Still":
+        """Blurred by a Gaussian of deviation `sigma`."""
         return replace(self, image=cv2.GaussianBlur(self.image, (0, 0), sigma))
 
     def covered(self, position: float = 0.7, share: float = 0.2, colour: Colour = (84, 98, 122)) -> "Still":
-        """Behind a slanting bar, which crosses the object at `position` of its height and hides `share` of that."""
+        """Behind a slanting bar of `colour`, which crosses the object at `position` of its height and hides `share`."""
         x, y, width, height = cv2.boundingRect(self.mask.view(np.uint8))
         middle, along = np.array([x + width / 2, y + position * height]), np.array([1, -0.2]) * len(self.mask[0])
         image, radius = self.image.copy(), share * height / 2
@@ -45,7 +49,7 @@ class Still:
 
 
 def salt_and_pepper(image: np.ndarray, share: float, rng: np.random.Generator) -> np.ndarray:
-    """The image with this share of its pixels turned black or white."""
+    """`image` with this `share` of its pixels, picked by `rng`, turned black or white."""
     draw, noisy = rng.random(image.shape[:2]), image.copy()
     noisy[draw < share] = 255
     noisy[draw < share / 2] = 0
@@ -53,6 +57,7 @@ def salt_and_pepper(image: np.ndarray, share: float, rng: np.random.Generator) -
 
 
 def still(subject: Subject, seed: int = 0) -> Still:
+    """The member `seed` of the family `subject`, before its backdrop."""
     rng = np.random.default_rng([seed, 0])
     sprite = _member(subject, rng)
     image, mask = _BACKDROPS[subject](rng).clip(0, 255).astype(np.uint8), sprite.mask(SHAPE)
@@ -65,7 +70,7 @@ def still(subject: Subject, seed: int = 0) -> Still:
 
 
 def silhouettes(subject: Subject, count: int = 40) -> list[np.ndarray]:
-    """A training set. No `still` shows one of its members."""
+    """A training set of `count` masks of `subject`. No `still` shows one of them."""
     return [_member(subject, np.random.default_rng([index, 1])).mask(SHAPE) for index in range(count)]
 
 
@@ -78,7 +83,7 @@ def _member(subject: Subject, rng: np.random.Generator) -> Sprite:
     return Sprite.draw(placed(draw(vary), centre, size * (1 + vary(0.06)), vary(tilt)), SHAPE)
 
 
-def _aeroplane(vary: Vary) -> list[Part]:
+def _aeroplane(vary: Vary) -> list[PaintedPolygon]:
     span, sweep, girth = 0.4 + vary(0.05), 0.17 + vary(0.09), 0.048 + vary(0.008)
     wing = np.array([(0.16, 0), (0.04 - sweep, span), (-0.03 - sweep, span), (-0.09, 0)])
     half = [
@@ -90,7 +95,7 @@ def _aeroplane(vary: Vary) -> list[Part]:
     return half + placed(half, (0, 0), (1, -1)) + [(polygon, (92, 100, 118)) for polygon in body]
 
 
-def _zebra(vary: Vary) -> list[Part]:
+def _zebra(vary: Vary) -> list[PaintedPolygon]:
     poll = np.array([0.37 + vary(0.04), -0.27 + vary(0.05)])
     shapes = [
         limb((-0.24, -0.05), 0.135 + vary(0.01), (0.14, -0.05), 0.125),
@@ -105,11 +110,11 @@ def _zebra(vary: Vary) -> list[Part]:
     return [(polygon, (136, 136, 130)) for polygon in shapes]
 
 
-def _body(vary: Vary) -> list[Part]:
+def _body(vary: Vary) -> list[PaintedPolygon]:
     return placed(figures.player(vary(0.5), stride=0.9 + vary(0.1), build=1.15 + vary(0.1)), (0, 0.5), 1)
 
 
-def _ear(vary: Vary) -> list[Part]:
+def _ear(vary: Vary) -> list[PaintedPolygon]:
     top, width, lobe = (0.02, -0.18), 0.3 + vary(0.04), np.array([-0.08 + vary(0.05), 0.36 + vary(0.04)])
     return [
         (limb(top, width, lobe, 0.13 + vary(0.025)), (226, 156, 132)),
@@ -120,7 +125,7 @@ def _ear(vary: Vary) -> list[Part]:
     ]
 
 
-def _face(vary: Vary) -> list[Part]:
+def _face(vary: Vary) -> list[PaintedPolygon]:
     jaw, chin = 0.26 + vary(0.04), 0.47 + vary(0.04)
     points = [ellipse((0, -0.13), (0.35 + vary(0.025), 0.36)), ellipse((0, 0.17), (jaw, 0.2))]
     outline = cv2.convexHull(np.concatenate([*points, ellipse((0, chin - 0.12), 0.12)]).astype(np.float32))

@@ -20,11 +20,12 @@ Config = str | Path | Settings
 
 
 def presets() -> list[str]:
+    """The presets' names."""
     return sorted(path.stem for path in PRESET_FOLDER.glob("*.toml"))
 
 
 def load_settings(config: Config = "default", overrides: Iterable[str] | None = None) -> Settings:
-    """`config` is a preset's name, a TOML file or settings; each override is `section.key=value`."""
+    """The settings of `config`, a preset's name, a TOML file or settings, with `overrides` as `section.key=value`."""
     settings = config if isinstance(config, Settings) else _from_file(config)
     for override in overrides or ():
         key, equals, text = (part.strip() for part in override.partition("="))

@@ -6,6 +6,8 @@ from phitrack.settings.section import Section
 
 
 class OutputSettings(Section):
+    """What a run writes."""
+
     masks: bool = True
     """Write `masks/`, a PNG for each frame."""
     overlay: bool = True

@@ -20,6 +20,8 @@ from phitrack.settings.tracking import (
 
 
 class Settings(Section):
+    """Every setting, by section. `load_settings` makes them."""
+
     window: WindowSettings = WindowSettings()
     solver: SolverSettings = SolverSettings()
     prior: PriorSettings = PriorSettings()

@@ -59,11 +59,15 @@ CHANGES: list[Renamed | Removed | Converted | Formerly | Rewritten] = [
 
 
 def settings_version() -> int:
+    """The version to store with settings."""
     return len(CHANGES)
 
 
 def upgraded(values: Mapping[str, Any], version: int, path: object, preset: str | None = None) -> dict[str, Any]:
-    """Values by `section.key` that the file `path` stored at `version`, in today's terms."""
+    """The `values` by `section.key` that the file `path` stored at `version`, in today's terms.
+
+    A project stores only what differs from its `preset`.
+    """
     if version > settings_version():
         raise InputError(f"{path}: its settings need a newer phitrack")
     values = dict(values)
@@ -83,6 +87,7 @@ def upgraded(values: Mapping[str, Any], version: int, path: object, preset: str 
 
 
 def current_name(key: str) -> str:
+    """What the setting `key` is called today."""
     for change in CHANGES:
         if isinstance(change, Renamed):
             key = _renamed(key, change)
@@ -90,11 +95,12 @@ def current_name(key: str) -> str:
 
 
 def was_removed(key: str) -> bool:
+    """Whether `key` was a setting once."""
     return any(isinstance(change, Removed) and _is_within(key, change.name) for change in CHANGES)
 
 
 def flattened(sections: Mapping[str, Any]) -> dict[str, Any]:
-    """By `section.key`. What is not in a section stays as it is."""
+    """The values in `sections`, by `section.key`. What is not in a section stays as it is."""
     values: dict[str, Any] = {}
     for name, section in sections.items():
         inner = flattened(section) if isinstance(section, dict) else None
@@ -103,6 +109,7 @@ def flattened(sections: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def nested(values: Mapping[str, Any]) -> dict[str, Any]:
+    """`values` by `section.key`, in their sections."""
     sections: dict[str, Any] = {}
     for key, value in values.items():
         section, dot, name = key.partition(".")

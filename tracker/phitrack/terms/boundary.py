@@ -3,7 +3,6 @@
 import cv2
 import numpy as np
 
-
 _CHANNEL_SUM = np.ones((1, 3), np.float32)
 
 

@@ -6,13 +6,14 @@ from pathlib import Path
 
 from phitrack.geometry import CroppedMask
 from phitrack.io.exchange import polygons, rle
-from phitrack.io.exchange.records import Annotations, Mark, Page
+from phitrack.io.exchange.records import Annotations, ImportedMask, Page
 from phitrack.limits import check_frame_size
 
 _SERIES = ("segmentations", "bboxes", "areas")
 
 
 def write(annotations: Annotations, pages: Iterable[Page], folder: Path, as_polygons: bool = False) -> None:
+    """Write the `pages` of `annotations` into `folder`: as run lengths or, with `as_polygons`, as polygons."""
     height, width = shape = annotations.shape
     categories, images, count = _category_ids(annotations), [], 0
     with (folder / "annotations.json").open("w", encoding="utf-8") as file:
@@ -44,6 +45,7 @@ def write(annotations: Annotations, pages: Iterable[Page], folder: Path, as_poly
 
 
 def write_youtube_vis(annotations: Annotations, pages: Iterable[Page], folder: Path) -> None:
+    """Write the `pages` of `annotations` into `folder`, with an entry for each object."""
     height, width = shape = annotations.shape
     categories, files = _category_ids(annotations), []
     tracks: dict[int, dict] = {}
@@ -64,7 +66,8 @@ def write_youtube_vis(annotations: Annotations, pages: Iterable[Page], folder: P
     (folder / "instances.json").write_text(json.dumps(_header(annotations) | content), encoding="utf-8")
 
 
-def read(content: dict) -> Iterator[Mark]:
+def read(content: dict) -> Iterator[ImportedMask]:
+    """The outlines in the parsed `content` of a COCO file."""
     images = {image["id"]: image for image in content["images"]}
     categories = {category["id"]: str(category["name"]) for category in content.get("categories", [])}
     for entry in content["annotations"]:
@@ -80,7 +83,7 @@ def read(content: dict) -> Iterator[Mark]:
             if is_rle
             else CroppedMask.union(polygons.fill(part, (height, width)) for part in segmentation)
         )
-        yield Mark(
+        yield ImportedMask(
             image["file_name"],
             (height, width),
             mask,

@@ -11,7 +11,7 @@ from phitrack.io.exchange.records import Annotations, Page
 
 
 def write(annotations: Annotations, pages: Iterable[Page], folder: Path) -> None:
-    """A cut-out fills its object's box, which the table beside them gives."""
+    """Write the `pages` of `annotations` into `folder`. A cut-out fills its object's box, which a table gives."""
     for page in table.recorded(annotations, pages, folder):
         assert page.image is not None
         for instance in page.instances:

@@ -5,7 +5,7 @@ track it keeps only the first shape, and not the group, so masks are written for
 """
 
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -17,12 +17,12 @@ import numpy as np
 
 from phitrack.geometry import CroppedMask
 from phitrack.io.exchange import polygons, rle
-from phitrack.io.exchange.records import Annotations, Instance, Mark, Page, TrackedObject
+from phitrack.io.exchange.records import Annotations, ImportedMask, Instance, Page, TrackedObject
 from phitrack.limits import check_frame_size
 
 
 def write_masks(annotations: Annotations, pages: Iterable[Page], folder: Path) -> None:
-    """An object's id is the group of its masks."""
+    """Write the `pages` of `annotations` into `folder` as masks, whose group is the object's id."""
     height, width = annotations.shape
     with _document(annotations, folder, "mask") as file:
         for page in pages:
@@ -37,7 +37,10 @@ def write_masks(annotations: Annotations, pages: Iterable[Page], folder: Path) -
 
 
 def write_polygons(annotations: Annotations, pages: Iterable[Page], folder: Path) -> None:
-    """One track for each object. The file is ordered by track and the pages by frame, so each track is spooled."""
+    """Write the `pages` of `annotations` into `folder`, as one track of polygons for each object.
+
+    The file is ordered by track and the pages by frame, so each track waits in a temporary file.
+    """
     with _document(annotations, folder, "polygon") as file, ExitStack() as spools:
         tracks: dict[int, IO[str]] = {}
         running: dict[int, str] = {}
@@ -59,8 +62,8 @@ def write_polygons(annotations: Annotations, pages: Iterable[Page], folder: Path
             file.write("  </track>\n")
 
 
-def read(root: Element) -> Iterator[Mark]:
-    """The outlines that a person drew: not boxes, and not what CVAT interpolated."""
+def read(root: Element) -> Iterator[ImportedMask]:
+    """The outlines under `root` that a person drew: not boxes, and not what CVAT interpolated."""
     is_video = root.findtext("meta/task/mode") == "interpolation"
     for image in root.iter("image"):
         shape = int(image.attrib["height"]), int(image.attrib["width"])
@@ -68,7 +71,7 @@ def read(root: Element) -> Iterator[Mark]:
         for element in image:
             if mask := _mask(element, shape):
                 number, label = int(element.get("group_id") or 0) or None, element.attrib["label"]
-                yield Mark(image.attrib["name"], shape, mask, label, number, _name(element), frame)
+                yield ImportedMask(image.attrib["name"], shape, mask, label, number, _name(element), frame)
     tracks = root.findall("track")
     shape = _frame_size(root) if tracks else (0, 0)
     for track in tracks:
@@ -80,20 +83,21 @@ def read(root: Element) -> Iterator[Mark]:
         for element in drawn[:1] if single else drawn:
             mask = CroppedMask.empty() if element.get("outside") == "1" else _mask(element, shape)
             frame = int(element.attrib["frame"])
-            yield Mark(f"frame {frame}", shape, mask, track.attrib["label"], identity, _name(element), frame)
+            yield ImportedMask(f"frame {frame}", shape, mask, track.attrib["label"], identity, _name(element), frame)
 
 
 @contextmanager
 def _document(annotations: Annotations, folder: Path, kind: str) -> Iterator[IO[str]]:
     meta = Element("meta")
     size = {"size": annotations.length, "start_frame": 0, "stop_frame": annotations.length - 1}
-    task = _add(meta, "task", name=annotations.name, mode="interpolation", overlap=0, **size)
-    labels = _add(task, "labels")
+    task = _add(meta, "task", {"name": annotations.name, "mode": "interpolation", "overlap": 0} | size)
+    labels = SubElement(task, "labels")
     for category in annotations.categories:
         colour = next(each.colour for each in annotations.objects.values() if each.category == category)
-        attributes = _add(_add(labels, "label", name=category, color=colour, type=kind), "attributes")
-        _add(attributes, "attribute", name="name", mutable=False, input_type="text", default_value="", values="")
-    _add(task, "original_size", width=annotations.shape[1], height=annotations.shape[0])
+        label = _add(labels, "label", {"name": category, "color": colour, "type": kind})
+        name = {"name": "name", "mutable": False, "input_type": "text", "default_value": "", "values": ""}
+        _add(SubElement(label, "attributes"), "attribute", name)
+    _add(task, "original_size", {"width": annotations.shape[1], "height": annotations.shape[0]})
     indent(meta, level=1)
     with (folder / "annotations.xml").open("w", encoding="utf-8") as file:
         file.write('<?xml version="1.0" encoding="utf-8"?>\n<annotations>\n  <version>1.1</version>\n')
@@ -102,7 +106,7 @@ def _document(annotations: Annotations, folder: Path, kind: str) -> Iterator[IO[
         file.write("</annotations>\n")
 
 
-def _add(parent: Element, tag: str, **fields: object) -> Element:
+def _add(parent: Element, tag: str, fields: Mapping[str, object]) -> Element:
     element = SubElement(parent, tag)
     for name, value in fields.items():
         SubElement(element, name).text = str(value)

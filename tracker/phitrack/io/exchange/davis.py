@@ -5,12 +5,13 @@ from pathlib import Path
 
 from phitrack.errors import InputError
 from phitrack.geometry.cropped import paint, split
-from phitrack.io.exchange.records import Annotations, Mark, Page
+from phitrack.io.exchange.records import Annotations, ImportedMask, Page
 from phitrack.io.mask_folders import MaskFiles
 from phitrack.io.masks import write_labels
 
 
 def write(annotations: Annotations, pages: Iterable[Page], folder: Path) -> None:
+    """Write the `pages` of `annotations` into `folder`, with the list of sequences."""
     masks, sets = folder / "Annotations/Full-Resolution" / annotations.name, folder / "ImageSets/2017"
     masks.mkdir(parents=True)
     sets.mkdir(parents=True)
@@ -26,13 +27,15 @@ def sequences(folder: Path) -> list[Path]:
 
 
 def only_sequence(folder: Path) -> Path:
+    """The one folder of masks in `folder`. Several are refused."""
     first, *others = sequences(folder)
     if others:
         raise InputError(f"{folder}: it holds {1 + len(others)} sequences; name one, such as {first}")
     return first
 
 
-def read(files: dict[int, Path]) -> Iterator[Mark]:
+def read(files: dict[int, Path]) -> Iterator[ImportedMask]:
+    """The objects in mask `files`, which are given by frame number."""
     for frame, labels in MaskFiles(files).items():
         for label, mask in split(labels).items():
-            yield Mark(files[frame].name, labels.shape, mask, identity=label, frame=frame)
+            yield ImportedMask(files[frame].name, labels.shape, mask, identity=label, frame=frame)

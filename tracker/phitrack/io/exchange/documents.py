@@ -11,7 +11,7 @@ from natsort import natsorted
 
 from phitrack.errors import InputError
 from phitrack.io.exchange import coco, cvat, labelme
-from phitrack.io.exchange.records import Mark
+from phitrack.io.exchange.records import ImportedMask
 from phitrack.io.folders import is_run
 
 MAX_ANNOTATION_BYTES = 512 * 2**20
@@ -33,6 +33,7 @@ _DAMAGE = (
 
 
 def is_annotation_file(path: Path) -> bool:
+    """Whether `path` is named like a COCO, CVAT or LabelMe file, or a zip file of them."""
     return path.suffix.lower() in (*_DOCUMENTS, ".zip")
 
 
@@ -52,7 +53,8 @@ def find(path: Path) -> list[AnnotationFile]:
     return [file for file in files if _looks_like_annotations(file)]
 
 
-def read(documents: Iterable[AnnotationFile]) -> Iterator[Mark]:
+def read(documents: Iterable[AnnotationFile]) -> Iterator[ImportedMask]:
+    """The outlines in `documents`, whichever format each is in."""
     return (mark for document in documents for mark in _read(document))
 
 
@@ -84,7 +86,7 @@ def _check_size(path: Path, size: int) -> None:
         raise InputError(f"{path}: its annotations are past the limit of {MAX_ANNOTATION_BYTES >> 20} MB")
 
 
-def _read(path: AnnotationFile) -> Iterator[Mark]:
+def _read(path: AnnotationFile) -> Iterator[ImportedMask]:
     if isinstance(path, Path):
         _check_size(path, path.stat().st_size)
     try:

@@ -13,7 +13,7 @@ from phitrack.errors import InputError
 from phitrack.geometry import CroppedMask
 from phitrack.io.exchange import davis, documents
 from phitrack.io.exchange.manifest import Manifest
-from phitrack.io.exchange.records import Mark
+from phitrack.io.exchange.records import ImportedMask
 from phitrack.io.keyframes import keyed_frames
 from phitrack.io.mask_folders import list_masks, mask_files
 from phitrack.io.run import lost_in
@@ -21,7 +21,9 @@ from phitrack.limits import MAX_OBJECTS, MAX_TRAINING_MASKS
 
 
 class Imported(NamedTuple):
-    marks: Iterator[Mark]
+    """What a file of annotations says of a clip."""
+
+    marks: Iterator[ImportedMask]
     """Each has its frame and its object's name; the category and the identity together tell objects apart."""
     complete: Sequence[int]
     """The frames for which the file shows every object that is there, so that any other is absent."""
@@ -31,23 +33,29 @@ class Imported(NamedTuple):
 class ImportedTrack:
     """One object's keyframes, packed, as those of a long clip would not fit in memory as pixels."""
 
-    first: Mark
+    first: ImportedMask
     packed: dict[int, bytes | None] = field(default_factory=dict)
     """By frame; None where the object is absent."""
 
     @property
     def shown(self) -> list[int]:
+        """The frames in which the object has an outline."""
         return [frame for frame, packed in self.packed.items() if packed]
 
     def cropped(self, frame: int) -> CroppedMask:
+        """Its mask in `frame`; empty if it has none there."""
         return CroppedMask.unpack(packed) if (packed := self.packed.get(frame)) else CroppedMask.empty()
 
     def mask(self, frame: int) -> np.ndarray:
+        """Its mask in `frame`, at the frame's size."""
         return self.cropped(frame).on(self.first.shape)
 
 
 def read_tracks(path: Path, shape: tuple[int, int], length: int, names: Sequence[str] = ()) -> list[ImportedTrack]:
-    """The objects of `read_marks` in the order met, each with its parts joined and its absences filled in."""
+    """The objects in the annotations `path` in the order met, with their parts joined and absences filled in.
+
+    `shape`, `length` and `names` are as for `read_marks`.
+    """
     marks, complete = read_marks(path, shape, length, names)
     found: dict[tuple, ImportedTrack] = {}
     for mark in marks:
@@ -65,7 +73,7 @@ def read_tracks(path: Path, shape: tuple[int, int], length: int, names: Sequence
 
 
 def read_marks(path: str | Path, shape: tuple[int, int], length: int, names: Sequence[str] = ()) -> Imported:
-    """The annotations of a clip of `length` frames. `names` are its frames' own file names, if they have any."""
+    """The annotations `path` of a clip of `length` frames of `shape`. `names` are its frames' file names, if any."""
     path = Path(path)
     manifest = Manifest.load(path if path.is_dir() else path.parent)
     names = () if manifest else names  # An export of ours is named by frame number, whatever its source.
@@ -86,7 +94,10 @@ def read_marks(path: str | Path, shape: tuple[int, int], length: int, names: Seq
 
 
 def training_masks(path: str | Path, category: str | None = None) -> Iterator[np.ndarray]:
-    """A boolean mask for each object in each image. `category` picks a class, or one object by its name or id."""
+    """A boolean mask for each object in each image of the annotations `path`.
+
+    `category` picks a class, or one object by its name or id.
+    """
     path, count, seen = Path(path), 0, set()
     manifest = Manifest.load(path if path.is_dir() else path.parent)
     if files := documents.find(path):
@@ -106,7 +117,7 @@ def training_masks(path: str | Path, category: str | None = None) -> Iterator[np
         raise InputError(f"{path}: it holds no outlines{known}")
 
 
-def _numbered(path: Path, marks: Iterable[Mark], names: Sequence[str]) -> Iterator[Mark]:
+def _numbered(path: Path, marks: Iterable[ImportedMask], names: Sequence[str]) -> Iterator[ImportedMask]:
     """An image is the source's frame of the same name, or else the frame of the last number in its name."""
     frames = {name: frame for frame, name in enumerate(names)}
     images: dict[int, str] = {}
@@ -122,7 +133,7 @@ def _numbered(path: Path, marks: Iterable[Mark], names: Sequence[str]) -> Iterat
         yield mark
 
 
-def _identified(path: Path, marks: Iterable[Mark]) -> Iterator[Mark]:
+def _identified(path: Path, marks: Iterable[ImportedMask]) -> Iterator[ImportedMask]:
     """Without ids, a class is one object if it never shows twice in a frame, or several if all are in one frame."""
     shown: dict[str, Counter[int | None]] = defaultdict(Counter)
     crowded: set[str] = set()
@@ -144,7 +155,7 @@ def _identified(path: Path, marks: Iterable[Mark]) -> Iterator[Mark]:
         yield mark
 
 
-def _fitting(path: Path, mark: Mark, shape: tuple[int, int], length: int) -> Mark:
+def _fitting(path: Path, mark: ImportedMask, shape: tuple[int, int], length: int) -> ImportedMask:
     if mark.shape != shape:
         sizes = f"{mark.shape[1]}x{mark.shape[0]}, but the frames are {shape[1]}x{shape[0]}"
         raise InputError(f"{path}: {mark.image} is {sizes}")
@@ -153,7 +164,7 @@ def _fitting(path: Path, mark: Mark, shape: tuple[int, int], length: int) -> Mar
     return mark
 
 
-def _named(mark: Mark, manifest: Manifest | None) -> Mark:
+def _named(mark: ImportedMask, manifest: Manifest | None) -> ImportedMask:
     known = next((each for each in manifest.objects if each.id == mark.identity), None) if manifest else None
     if known and mark.category in (known.category, "object"):
         return replace(mark, name=mark.name or known.name, category=known.category, colour=known.colour)

@@ -13,12 +13,12 @@ from PIL import Image
 
 from phitrack.geometry import CroppedMask
 from phitrack.io.exchange import polygons
-from phitrack.io.exchange.records import Annotations, Mark, Page
+from phitrack.io.exchange.records import Annotations, ImportedMask, Page
 from phitrack.limits import check_frame_size
 
 
 def write(annotations: Annotations, pages: Iterable[Page], folder: Path) -> None:
-    """The parts of an object share its id as their group."""
+    """Write the `pages` of `annotations` into `folder`. The parts of an object have its id as their group."""
     for page in pages:
         shapes = [
             {
@@ -45,7 +45,8 @@ def write(annotations: Annotations, pages: Iterable[Page], folder: Path) -> None
         (folder / page.file).with_suffix(".json").write_text(json.dumps(content), encoding="ascii")
 
 
-def read(content: dict) -> Iterator[Mark]:
+def read(content: dict) -> Iterator[ImportedMask]:
+    """The outlines in the parsed `content` of a LabelMe file."""
     shape = int(content["imageHeight"]), int(content["imageWidth"])
     check_frame_size(content["imagePath"], *shape)
     objects = defaultdict(list)
@@ -54,7 +55,7 @@ def read(content: dict) -> Iterator[Mark]:
         objects[str(entry["label"]), group, position if group is None else None].append(_mask(entry, shape))
     for (label, group, _), parts in objects.items():
         if mask := CroppedMask.union(parts):
-            yield Mark(content["imagePath"], shape, mask, label, group)
+            yield ImportedMask(content["imagePath"], shape, mask, label, group)
 
 
 def _mask(entry: dict, shape: tuple[int, int]) -> CroppedMask:

@@ -14,6 +14,8 @@ FORMAT = Format[dict[str, Any]]("list of exported files")
 
 
 class Manifest(BaseModel):
+    """An export's format, frames, objects and files."""
+
     FILE: ClassVar = ".phitrack-export"
 
     format_version: int = FORMAT.version
@@ -27,10 +29,12 @@ class Manifest(BaseModel):
     """Those of them that the export does not hold."""
 
     def save(self, folder: Path) -> None:
+        """Write it into the export `folder`."""
         (folder / self.FILE).write_text(self.model_dump_json(), encoding="utf-8")
 
     @classmethod
     def load(cls, folder: Path) -> "Manifest | None":
+        """The manifest of `folder`, if that is an export."""
         if not (path := folder / cls.FILE).is_file():
             return None
         try:

@@ -17,6 +17,7 @@ MAX_CLASS = 64  # An id is 1000 × class + object, in 16 bits.
 
 
 def write(annotations: Annotations, pages: Iterable[Page], folder: Path) -> None:
+    """Write the `pages` of `annotations` into `folder`, with the list of classes."""
     classes, numbers = _classes(annotations.categories)
     ids = {id: 1000 * numbers[each.category] + id for id, each in annotations.objects.items()}
     height, width = shape = annotations.shape

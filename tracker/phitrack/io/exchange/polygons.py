@@ -17,7 +17,10 @@ TOLERANCE = 0.2
 
 
 def parts(lines: Sequence[np.ndarray], shape: tuple[int, int]) -> list[np.ndarray]:
-    """A polygon for each separate part of a region, the largest first, with its holes let in by slits of no width."""
+    """A polygon for each separate part within the contours `lines`, cut to a frame of `shape`.
+
+    The largest is first. Holes are joined to their part by slits of no width.
+    """
     rings = [_thinned(line, shape) for line in lines if len(line) > 2]
     if len(rings := [ring for ring in rings if len(ring) > 2]) < 2:
         return [joined([ring]) for ring in rings]
@@ -32,7 +35,7 @@ def parts(lines: Sequence[np.ndarray], shape: tuple[int, int]) -> list[np.ndarra
 
 
 def joined(rings: Sequence[np.ndarray]) -> np.ndarray:
-    """One polygon that goes out to each further ring from the nearest point of the first, round it, and back."""
+    """One polygon that goes out from the first of `rings` to the nearest point of each other, round it, and back."""
     first, detours = rings[0], []
     for ring in rings[1:]:
         matches = cv2.BFMatcher(cv2.NORM_L2).match(ring.astype(np.float32), first.astype(np.float32))
@@ -47,7 +50,7 @@ def joined(rings: Sequence[np.ndarray]) -> np.ndarray:
 
 
 def fill(polygon: Sequence | np.ndarray, shape: tuple[int, int]) -> CroppedMask:
-    """The pixels of a frame whose centres lie inside the polygon, by the even-odd rule."""
+    """The pixels of a frame of `shape` whose centres lie inside `polygon`, by the even-odd rule."""
     points = np.asarray(polygon, float).reshape(-1, 2) - 0.5
     if not np.isfinite(points).all():
         raise ValueError("a polygon has a point that is not a number")
@@ -75,6 +78,7 @@ def _pixel_after(places: np.ndarray, side: int) -> np.ndarray:
 
 
 def ellipse(centre: Sequence[float], radii: Sequence[float], degrees: float = 0) -> np.ndarray:
+    """The polygon of an ellipse with this `centre` and these `radii`, turned clockwise on screen by `degrees`."""
     turn = np.linspace(0, 2 * np.pi, 180, endpoint=False)
     points = (radii[0] * np.cos(turn) + 1j * radii[1] * np.sin(turn)) * np.exp(1j * np.radians(degrees))
     return np.column_stack([points.real + centre[0], points.imag + centre[1]])

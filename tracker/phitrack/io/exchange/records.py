@@ -16,6 +16,8 @@ from phitrack.io.source import Source
 
 @dataclass(frozen=True)
 class TrackedObject:
+    """An object as the user knows it. `category` is its class, and `colour` is like #ff8000."""
+
     id: int
     name: str
     category: str
@@ -23,7 +25,7 @@ class TrackedObject:
 
 
 def plain_object(id: int) -> TrackedObject:
-    """An object that nobody has named, in its colour in overlays."""
+    """Object `id`, which nobody has named, in its colour in overlays."""
     return TrackedObject(id, f"object {id}", "object", f"#{bytes(colour_of(id)).hex()}")
 
 
@@ -38,11 +40,11 @@ class Instance:
     lines: Sequence[np.ndarray] | None = None
 
     def polygons(self, shape: tuple[int, int]) -> list[np.ndarray]:
-        """A contour that is too slight for a polygon gives way to its mask's."""
+        """A polygon for each part, in a frame of `shape`. Contours too small for one give way to the mask's."""
         return polygons.parts(self.lines or [], shape) or polygons.parts(self.mask.contours(), shape)
 
     def polygon(self, shape: tuple[int, int]) -> np.ndarray:
-        """All its parts as one, joined by bridges of no width."""
+        """All its parts in a frame of `shape` as one polygon, joined by bridges of no width."""
         parts = self.polygons(shape)
         return parts[0] if len(parts) == 1 else polygons.joined(parts)
 
@@ -72,10 +74,11 @@ class Annotations:
 
     @property
     def categories(self) -> list[str]:
+        """The objects' classes, in the order met."""
         return list(dict.fromkeys(each.category for each in self.objects.values()))
 
     def part(self, frames: slice) -> "Annotations":
-        """Those of these frames of the source that are annotated."""
+        """These annotations, for only those `frames` of the source."""
         start, stop, _ = frames.indices(self.frames.stop)
         if not (kept := range(max(start, self.frames.start), stop)):
             raise InputError(f"no frame is in this range; the frames are {self.frames[0]} to {self.frames[-1]}")
@@ -92,7 +95,7 @@ class Page(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Mark:
+class ImportedMask:
     """One object in one image, as a file gave it. An empty mask says that the object is absent."""
 
     image: str

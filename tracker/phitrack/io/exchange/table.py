@@ -12,11 +12,12 @@ COLUMNS = ("frame", "object", "name", "class", "status", "confidence", "area_px"
 
 
 def write(annotations: Annotations, pages: Iterable[Page], folder: Path) -> None:
+    """Write the `pages` of `annotations` into `folder`, as objects.csv."""
     deque(recorded(annotations, pages, folder), maxlen=0)
 
 
 def recorded(annotations: Annotations, pages: Iterable[Page], folder: Path) -> Iterator[Page]:
-    """Pass the pages on, writing their rows on the way."""
+    """Pass on the `pages` of `annotations`, writing their rows into `folder` on the way."""
     # Without the byte-order mark, Excel misreads names that are not ASCII.
     with (folder / "objects.csv").open("w", encoding="utf-8-sig", newline="") as file:
         rows = csv.writer(file)

@@ -10,7 +10,10 @@ from phitrack.io.exchange.records import Annotations, Page
 
 
 def write(annotations: Annotations, pages: Iterable[Page], folder: Path) -> None:
-    """A line is one object and holds one polygon, so an object's parts are joined by bridges of no width."""
+    """Write the `pages` of `annotations` into `folder`.
+
+    A line is one object and holds one polygon, so an object's parts are joined by bridges of no width.
+    """
     categories = annotations.categories
     # A JSON string is a YAML string, whatever the name holds. Without `path`, the dataset is where this file is.
     names = "".join(f"  {i}: {json.dumps(name, ensure_ascii=False)}\n" for i, name in enumerate(categories))
