@@ -27,9 +27,10 @@ from pycocotools import mask as coco_mask
 from pycocotools.coco import COCO
 
 from phitrack import scenes
+from phitrack.export import export
 from phitrack.geometry import CroppedMask
 from phitrack.io import PALETTE, ArraySource
-from phitrack.io.exchange import Annotations, Instance, export, training_masks
+from phitrack.io.exchange import Annotations, Instance, training_masks
 from phitrack.io.exchange.records import plain_object
 from phitrack.metrics import jaccard
 from tables import Race, cpu_ms, print_races

@@ -8,8 +8,8 @@ import pytest
 
 from phitrack.annotation import Project, Status, export_saved
 from phitrack.errors import InputError
+from phitrack.export import FORMATS
 from phitrack.io import write_labels
-from phitrack.io.exchange import FORMATS
 from phitrack.metrics import jaccard
 from phitrack.pipeline import track
 from phitrack_apps.cli.export import FORMAT_NAMES
@@ -54,7 +54,7 @@ def test_a_run_is_exported_without_its_source_but_not_unfinished(run, clip, tmp_
     moved = shutil.move(clip, tmp_path / "moved")
     assert not (export_saved(run.folder, "yolo") / "images").exists()
     assert "no pictures" in caplog.text
-    with pytest.raises(InputError, match="--source"):
+    with pytest.raises(InputError, match="`source`"):
         export_saved(run.folder, "cutouts")
     assert len(list(export_saved(run.folder, "cutouts", source=moved).glob("2/*.png"))) == 16
     (run.folder / "run.json").write_text(json.dumps(run.record | {"complete": False}))

@@ -2,9 +2,10 @@ import cv2
 import numpy as np
 import pytest
 
+from phitrack.export import export
 from phitrack.geometry import CroppedMask
 from phitrack.io import ArraySource
-from phitrack.io.exchange import Annotations, Instance, TrackedObject, export
+from phitrack.io.exchange import Annotations, Instance, TrackedObject
 
 SHAPE = (61, 83)
 OBJECTS = {1: TrackedObject(1, "=1+1", "<b>&", "#112233"), 7: TrackedObject(7, 'Zoë "7"', "car", "#ffeedd")}

@@ -14,7 +14,7 @@ from pycocotools import mask as coco_mask
 from pycocotools.coco import COCO
 
 from phitrack.errors import InputError
-from phitrack.io.exchange import FORMATS, export
+from phitrack.export import FORMATS, export
 from phitrack.metrics import jaccard
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning:pycocotools", "ignore:Loading COCO polygon")
@@ -168,7 +168,7 @@ def test_a_cancelled_export_leaves_nothing(exported, tmp_path, format):
 def test_force_replaces_only_what_was_exported(annotations, tmp_path):
     export(annotations, "yolo", tmp_path)
     (tmp_path / "labels/mine.txt").write_text("mine")
-    with pytest.raises(InputError, match="--force"):
+    with pytest.raises(InputError, match="force=True"):
         export(annotations, "yolo", tmp_path)
     export(annotations, "COCO_RLE", tmp_path, force=True, images=False)
     assert sorted(path.name for path in tmp_path.rglob("[!.]*")) == ["annotations.json", "labels", "mine.txt"]

@@ -8,6 +8,7 @@ import subprocess
 import sys
 
 import pytest
+from phitrack.io.exchange.drafts import draft_for
 
 from files.media import contents, discs, save, save_job
 from phitrack.annotation import Project, export_saved
@@ -15,7 +16,6 @@ from phitrack.batch import run_batch, running
 from phitrack.errors import InputError
 from phitrack.io.destination import Destination
 from phitrack.io.exchange import coco
-from phitrack.io.exchange.drafts import draft_for
 from phitrack.live import LiveSession, open_feed
 from phitrack.pipeline import track
 

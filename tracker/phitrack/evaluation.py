@@ -87,7 +87,7 @@ def _open(path: Path, projects: ExitStack, is_truth: bool) -> _Masks:
     if is_project(path):
         return _of_project(path, projects, is_truth)
     manifest = Manifest.load(path)
-    if manifest and manifest.format != "davis":
+    if manifest and manifest.format not in ("davis", "run"):
         raise InputError(f"{path}: an export as {manifest.format}; score the run or the project, or a davis export")
     files = list_masks(davis_layout.only_sequence(path)) if path.is_dir() else [path]
     side = _of_files(files, Legend(files))._replace(frame_names=() if manifest else _frame_names(path))

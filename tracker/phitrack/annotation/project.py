@@ -1,6 +1,6 @@
 """A source and its annotations, in one file."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import ExitStack, closing
 from itertools import count
 from pathlib import Path
@@ -17,19 +17,20 @@ from phitrack.annotation.series import ShapeSeries, shape_series
 from phitrack.annotation.suggestion import benefit
 from phitrack.annotation.tracks import Status
 from phitrack.errors import InputError
+from phitrack.export import clip_name, export, finished_run, format_name, replaceable
 from phitrack.geometry import CroppedMask
 from phitrack.geometry.cropped import split
 from phitrack.io import Source, open_source
 from phitrack.io.database import Database
 from phitrack.io.destination import replacing
-from phitrack.io.exchange import Annotations, export
+from phitrack.io.exchange import Annotations
 from phitrack.io.exchange.documents import is_annotation_file
-from phitrack.io.exchange.exporting import Progress, format_name, replaceable
 from phitrack.io.folders import RECORD, is_run
 from phitrack.io.medical.reading import is_nifti
 from phitrack.io.opening import source_files
 from phitrack.io.regions import Region
 from phitrack.io.run import Run
+from phitrack.progress import Progress
 from phitrack.segmentation import segment
 from phitrack.settings import Config
 from phitrack.shape import ShapeModel
@@ -65,7 +66,7 @@ class Project(Propagation):
         if is_results(source):
             return Project.create_from_results(path, source, config=config, overrides=overrides)
         if is_run(source) or source.name == RECORD:
-            run = runs.finished_run(source)
+            run = finished_run(source)
             source, job = run.checked_source(), run.record.get("job", {})
             config, fps = runs.settings_of(run) if config == "default" else config, fps or job.get("fps")
             given = run.model_path(run.labels[0]) if job.get("model") else None
@@ -208,17 +209,19 @@ class Project(Propagation):
         frames: slice = np.s_[:],
         progress: Progress | None = None,
         keep_lost: bool = False,
+        objects: Collection[int | str] | None = None,
     ) -> Path:
         """Write the folder `out`. Stale frames are tracked first, or they would pass for frames without the object."""
         format = format_name(format)
         replaceable(Path(out), force, source_files(self.source_path))
         if not any(map(self.keyframes, self.objects)):
             raise InputError(f"{self.path}: there is nothing to export: no object has a keyframe")
+        self.annotations().part(frames, objects)  # A wrong range or object is refused before the wait.
         stale, done = sum(int(self._stale(id).sum()) for id in self.objects), count(1)
         self.track(on_frame=lambda id, frame: progress and progress(next(done), stale + self.count))
         with self.open_source() as source:
             report = progress and (lambda done, total: progress(stale + done, stale + total))
-            return export(self.annotations(source).part(frames), format, out, force, images, report, keep_lost)
+            return export(self.annotations(source).part(frames, objects), format, out, force, images, report, keep_lost)
 
     def annotations(self, source: Source | None = None) -> Annotations:
         """The project as it stands, for the exchange formats. An object without any keyframe is in no frame."""
@@ -231,8 +234,9 @@ class Project(Propagation):
             }
             return {id: status for id, status in said.items() if status not in ("keyframe", "tracked")}
 
-        name, frames = runs.clip_name(self.source_path), range(self.count)
-        return Annotations(name, self.shape, frames, self.count, self.objects, self._instances, source, missing)
+        name, frames = clip_name(self.source_path), range(self.count)
+        found = name, self.shape, frames, self.count, self.objects, self._instances, source, missing
+        return Annotations(*found, settings=self.settings, prior=self.prior, fps=self.fps)
 
     def _adopt(self, run: Run) -> None:
         """A run's keyframes become the person's, and its other masks results that are up to date."""

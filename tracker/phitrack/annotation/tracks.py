@@ -78,7 +78,7 @@ class Tracks(Document):
                     (found,) = self._results.summaries(id, plan.basis, np.s_[frame : frame + 1])
                     given = bool(plan.keyframe[frame])
                     confidence, depth = (1.0, -1.0) if given else (float(found["confidence"]), float(found["hidden"]))
-                    layers.append((depth, Instance(id, region.mask, given, confidence, region.contours)))
+                    layers.append((depth, Instance(id, region.mask, given, confidence, region.contours, max(depth, 0))))
         return [instance for _, instance in sorted(layers, key=lambda layer: -layer[0])]
 
     def _keyframe_areas(self, id: int, frames: list[int]) -> list[float]:

@@ -1,5 +1,6 @@
 """The geometry of the report's charts, which its template draws as SVG."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -8,7 +9,6 @@ import numpy as np
 from phitrack.cardiac.record import Measures, Segment
 from phitrack.cardiac.segments import RINGS
 from phitrack.io.medical import Study
-from phitrack.io.plot import ticks
 
 LEFT, RIGHT, TOP, BOTTOM = 56, 620, 24, 290  # a plot's edges
 RING_RADII = (150, 110, 70, 28)
@@ -67,3 +67,10 @@ def bulls_eye(segments: Sequence[Segment], measure: str, digits: int) -> list[di
             "shade": round(0.05 + 0.4 * max(value or 0, 0) / most, 2),
         })  # fmt: skip
     return sectors
+
+
+def ticks(low: float, high: float, most: int) -> list[float]:
+    """At `most` this many round values from `low` to `high`."""
+    power = 10 ** math.floor(math.log10((high - low) / most))
+    step = next(power * factor for factor in (1, 2, 5, 10) if (high - low) / (power * factor) <= most)
+    return [step * count for count in range(math.ceil(low / step), math.floor(high / step) + 1)]

@@ -18,7 +18,10 @@ COLUMNS = (
 
 
 class Row(NamedTuple):
-    """One object in one frame. Where it is lost or absent, it has no pose and no coefficients."""
+    """One object in one frame. Where it is lost or absent, it has no pose and no coefficients.
+
+    `reason` says why it is lost or in doubt. The table has no column for it, so a run keeps it among its events.
+    """
 
     frame: int
     time: float
@@ -29,14 +32,16 @@ class Row(NamedTuple):
     area: float
     pose: Pose | None
     coefficients: np.ndarray
+    reason: str = ""
 
 
 def header(modes: int) -> list[str]:
+    """The columns of a table with this many `modes`."""
     return [*COLUMNS, *(f"lambda_{mode + 1}" for mode in range(modes))]
 
 
 def as_line(row: Row, modes: int) -> str:
-    """An object with fewer modes than the table has columns gets zeros, which redraw the same outline."""
+    """`row` as a line with this many `modes`. An object with fewer gets zeros, which redraw the same outline."""
     start = f"{row.frame},{row.time:.6f},{row.label},{row.status},{row.confidence:.4f},{row.hidden:.4f}"
     if (pose := row.pose) is None:
         return f"{start},,,,,,{row.area:.2f}{',' * modes}\n"
@@ -46,6 +51,7 @@ def as_line(row: Row, modes: int) -> str:
 
 
 def read_rows(path: Path) -> Iterator[Row]:
+    """The rows of the table at `path`, in order."""
     with path.open(newline="", encoding="utf-8-sig", errors="replace") as file:
         lines = csv.reader(line for line in file if line.endswith("\n"))  # A kill may leave half a line.
         if tuple(next(lines, COLUMNS)[: len(COLUMNS)]) != COLUMNS:

@@ -1,8 +1,10 @@
 """A run's folder: its layout, and a reader for it."""
 
 import json
+import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from functools import cached_property
 from itertools import count, takewhile
 from pathlib import Path
@@ -10,6 +12,7 @@ from typing import Any
 
 from phitrack.errors import InputError
 from phitrack.io.destination import draft_of
+from phitrack.io.events import AT_LIMIT, Event
 from phitrack.io.fingerprint import SAMPLED, is_unchanged
 from phitrack.io.folders import MASKS, PLOT, RECORD
 from phitrack.io.mask_folders import MaskFiles
@@ -37,10 +40,18 @@ def _allow_several_boxes(record: dict[str, Any]) -> dict[str, Any]:
 FORMAT = Format("run", [_allow_several_boxes])
 
 
+def source_places(folder: Path, source: Path) -> dict[str, str]:
+    """The entries of `run.json` by which the run in `folder` finds `source`, even after both are moved."""
+    places = {"source": str(source.resolve())}
+    with suppress(ValueError):  # On Windows, there is no way from one drive to another.
+        places["source_from_run"] = Path(os.path.relpath(source.resolve(), folder.resolve())).as_posix()
+    return places
+
+
 def planned_files(
     folder: Path, outputs: Mapping[str, Any], frames: Iterable[int], labels: Iterable[int]
 ) -> Iterator[Path]:
-    """What a run of these frames and objects leaves, with these `outputs` settings."""
+    """What a run of these `frames` and `labels` leaves in `folder`, with these `outputs` settings."""
     yield from (mask_path(folder, frame) for frame in frames if outputs["masks"])
     yield from (model_path(folder, label) for label in labels if outputs["models"])
     yield from (folder / name for name, key in ((OVERLAY, "overlay"), (TABLE, "table"), (PLOT, "plot")) if outputs[key])
@@ -48,19 +59,25 @@ def planned_files(
 
 
 def work_files(folder: Path) -> list[Path]:
+    """The files that the run in `folder` keeps only until it is complete."""
     return sorted(path for path in (folder / UNFINISHED).glob("*") if _WORK_FILE.fullmatch(path.name))
 
 
 def model_path(folder: Path, label: int) -> Path:
+    """Where the run in `folder` keeps the model of the object `label`."""
     return folder / MODELS / f"{label}.npz"
 
 
 def mask_path(folder: Path, frame: int) -> Path:
+    """Where the run in `folder` keeps the mask of `frame`."""
     return folder / MASKS / f"{frame:05}.png"
 
 
 class Run:
-    """What `track` or a live recording wrote. `record` is its `run.json`."""
+    """What `track`, a live recording or an export wrote into `folder`. `record` is its `run.json`.
+
+    `events` say why its objects were lost or in doubt, and when a λ sat at its limit.
+    """
 
     def __init__(self, folder: str | Path) -> None:
         self.folder = Path(folder).parent if Path(folder).name == RECORD else Path(folder)
@@ -82,6 +99,7 @@ class Run:
             self.stop: int = self.start + self.record["frames"]  # Of an incomplete run: as of its last checkpoint.
             self.labels: list[int] = self.record["objects"]
             self.settings: dict[str, Any] = self.record["settings"]
+            self.events = [Event.from_stored(entry) for entry in self.record.get("events", ())]
         except InputError:
             raise
         except (ValueError, KeyError, TypeError, AttributeError):
@@ -103,6 +121,7 @@ class Run:
         return path
 
     def open_source(self, given: Path | None = None) -> Source:
+        """A reader of the `checked_source`, or of the place `given` for it. The caller closes it."""
         return open_source(self.checked_source(given), self.record.get("job", {}).get("fps"))
 
     def files(self) -> list[Path]:
@@ -128,15 +147,19 @@ class Run:
         return MaskFiles({frame: path for frame, path in paths.items() if path.is_file()}, self.shape)
 
     def rows(self) -> Iterator[Row]:
-        """The rows of `shape.csv` in order; none if it was switched off."""
-        return read_rows(self.folder / TABLE) if (self.folder / TABLE).is_file() else iter(())
+        """The rows of `shape.csv` in order, each with its reason; none if the table was switched off."""
+        explained = (event for event in self.events if event.kind != AT_LIMIT)
+        reasons = {(each.label, frame): each.reason for each in explained for span in each.frames for frame in span}
+        for row in read_rows(self.folder / TABLE) if (self.folder / TABLE).is_file() else ():
+            yield row._replace(reason=reasons.get((row.label, row.frame), ""))
 
     def model_path(self, label: int) -> Path:
+        """Where the model of the object `label` is."""
         return model_path(self.folder, label)
 
 
 def run_of(masks: Path) -> Run | None:
-    """The run whose folder, or whose folder of masks, this is."""
+    """The run whose folder, or whose folder of masks, `masks` is."""
     folder = masks.absolute().parent if masks.name == MASKS else masks
     try:
         return Run(folder)
@@ -145,5 +168,5 @@ def run_of(masks: Path) -> Run | None:
 
 
 def lost_in(masks: Path) -> set[tuple[int, int]]:
-    """The objects and frames for which a run's masks, unlike other masks, do not say that an object is absent."""
+    """The objects and frames for which a run's `masks`, unlike other masks, do not say that an object is absent."""
     return {(row.label, row.frame) for row in run.rows() if row.status == "lost"} if (run := run_of(masks)) else set()

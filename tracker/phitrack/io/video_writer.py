@@ -20,7 +20,11 @@ _BT601 = 6  # FFmpeg's number for the matrix that OpenCV converts with.
 
 
 class VideoWriter:
-    """Writes uint8 frames, RGB or grey. The file is written in fragments, so it plays even after a kill."""
+    """Writes uint8 frames of `shape`, RGB or grey, to `path`, in fragments, so that the file plays even after a kill.
+
+    `fps` is the nominal rate, and `pixel_aspect` a pixel's width over its height. A lower `crf` gives a better picture
+    and a larger file.
+    """
 
     def __init__(
         self,
@@ -31,7 +35,6 @@ class VideoWriter:
         crf: int = 25,
         pixel_aspect: Fraction = Fraction(1),
     ) -> None:
-        """A lower `crf` gives a better picture and a larger file."""
         self._shape, self._fps = tuple(shape[:2]), fps
         options = {"movflags": "empty_moov+default_base_moof", "frag_duration": "1000000", "flush_packets": "1"}
         self._container = av.open(f"file:{Path(path).absolute()}", "w", "mp4", container_options=options)
@@ -47,7 +50,7 @@ class VideoWriter:
         self._count, self._origin, self._last = 0, 0.0, -1
 
     def write(self, image: np.ndarray, time: float | None = None) -> None:
-        """`time` is in seconds on any clock: the video starts at the first frame's."""
+        """Add `image`. `time` is in seconds on any clock: the video starts at the first frame's."""
         if image.shape[:2] != self._shape:
             raise ValueError(f"a frame of shape {image.shape} in a video of shape {self._shape}")
         time = self._count / self._fps if time is None else time
@@ -63,6 +66,7 @@ class VideoWriter:
         self._mux(self._stream.encode(frame))
 
     def close(self) -> None:
+        """Write the frames that the encoder still holds, and close the file."""
         with self._container:
             if self._count:
                 self._count = 0
@@ -81,7 +85,10 @@ class VideoWriter:
 
 
 def join_videos(parts: Sequence[tuple[Path, float]], path: Path, sound: Sound | None = None) -> None:
-    """Copy a `VideoWriter`'s files, each with the time of its first frame, into one that seeks and streams well."""
+    """Copy `parts` and `sound` into the file `path`, which then seeks and streams well.
+
+    Each part is a `VideoWriter`'s file, with the time of its first frame.
+    """
     try:
         _join(parts, path, sound)
     except ValueError as error:  # What FFmpeg's complaints about a stream, unlike those about the disk, derive from.

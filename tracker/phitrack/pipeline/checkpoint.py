@@ -12,7 +12,7 @@ from phitrack.errors import InputError
 from phitrack.io.destination import replacing
 from phitrack.io.run import CHECKPOINT
 
-FORMAT_VERSION = 2  # Of the spool beside it, too.
+FORMAT_VERSION = 3  # Of the spool beside it, too.
 
 
 @dataclass

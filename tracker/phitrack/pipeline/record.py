@@ -1,8 +1,6 @@
 """The start of a run's `run.json`."""
 
-import os
 import sys
-from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -24,11 +22,7 @@ def versions() -> dict[str, str]:
 
 def new_record(out: Path, source: str | Path, shape: tuple[int, ...], fps: float, settings: Settings) -> dict[str, Any]:
     """A source that is not a `Path`, such as a camera's name, is only text."""
-    places = {"source": str(source)}
-    if isinstance(source, Path):
-        places["source"] = str(source.resolve())
-        with suppress(ValueError):  # On Windows, there is no way from one drive to another.
-            places["source_from_run"] = Path(os.path.relpath(source.resolve(), out.resolve())).as_posix()
+    places = layout.source_places(out, source) if isinstance(source, Path) else {"source": source}
     return {
         **{"format": layout.SIGNATURE, "format_version": layout.FORMAT.version, "complete": False, **places},
         **{"width": shape[1], "height": shape[0], "fps": fps, "start": 0, "frames": 0, "objects": []},

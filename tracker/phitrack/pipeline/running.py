@@ -3,7 +3,6 @@
 import tempfile
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
-from fractions import Fraction
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -17,14 +16,12 @@ from phitrack.io.destination import DISK_FULL, locked, remove_files, writing
 from phitrack.io.fingerprint import comparable
 from phitrack.io.folders import is_run
 from phitrack.io.run import Run
-from phitrack.io.sound import Sound
-from phitrack.io.video import VideoSource
 from phitrack.pipeline.checkpoint import Checkpoint
 from phitrack.pipeline.job import TrackJob
 from phitrack.pipeline.overlap import ReadAhead, limit_thread_pools
 from phitrack.pipeline.record import versions
 from phitrack.pipeline.starts import read_starts
-from phitrack.pipeline.writer import RunWriter, check_run_folder
+from phitrack.pipeline.writer import RunWriter, check_run_folder, pixel_aspect_of, sound_of
 from phitrack.settings import Config, load_settings
 from phitrack.shape import ShapeModel
 from phitrack.terms import terms_for
@@ -117,8 +114,8 @@ def _stream(
             frames=frames,
             labels=starts,
             details={"start": frames.start, "planned_stop": frames.stop, "job": identity, "notes": source.notes},
-            sound=_sound(source, frames),
-            pixel_aspect=source.pixel_aspect if isinstance(source, VideoSource) else Fraction(1),
+            sound=sound_of(source, frames),
+            pixel_aspect=pixel_aspect_of(source),
             resume=checkpoint,
         ) as writer:
             for frame, results in chain(first, tracked):
@@ -144,13 +141,6 @@ def _checkpoint_of(run: Run, job: TrackJob) -> Checkpoint | None:
         if all(path.is_file() for path in chain(masks, pieces)):
             return checkpoint
     return None
-
-
-def _sound(source: Source, frames: range) -> Sound | None:
-    if not isinstance(source, VideoSource) or source.retimed:
-        return None
-    start, stop = source.time(frames[0]), source.time(frames[-1]) + 1 / source.fps
-    return Sound(source.path, source.start_time + start, source.start_time + stop)
 
 
 def _difference(earlier: Run, job: TrackJob, identity: dict[str, Any]) -> str | None:

@@ -33,7 +33,7 @@ def pack(row: Row, outline: Outline | None) -> tuple[bytes, ...]:
     packed = b"" if outline is None or outline.is_empty else _pack_outline(outline)
     measures = (row.frame, row.time, row.label, STATUSES.index(row.status), row.confidence, row.hidden, row.area)
     head = _HEAD.pack(*measures, bool(row.pose), *(row.pose or Pose()).array)
-    return head, row.coefficients.astype("<f8").tobytes(), packed
+    return head, row.coefficients.astype("<f8").tobytes(), row.reason.encode(), packed
 
 
 def _pack_outline(outline: Outline) -> bytes:
@@ -44,9 +44,8 @@ def _pack_outline(outline: Outline) -> bytes:
 
 def read_spool(path: Path) -> Iterator[SpooledRow]:
     """The rows of the spool at `path`, in order."""
-    for head, coefficients, packed in Spool.records(path):
+    for head, coefficients, reason, packed in Spool.records(path):
         frame, time, label, status, confidence, hidden, area, placed, *pose = _HEAD.unpack(head)
         measures = (frame, time, label, STATUSES[status], confidence, hidden, area)
-        yield SpooledRow(
-            Row(*measures, Pose.from_array(pose) if placed else None, np.frombuffer(coefficients, "<f8")), packed
-        )
+        fit = Pose.from_array(pose) if placed else None, np.frombuffer(coefficients, "<f8")
+        yield SpooledRow(Row(*measures, *fit, reason.decode()), packed)

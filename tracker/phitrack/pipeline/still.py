@@ -72,7 +72,7 @@ def _write(out: Path, image: np.ndarray, prompt: Prompt, result: Segmentation, s
         "settings": settings.model_dump(mode="json"),
     }
     write_json(out / RECORD, record)
-    overlay = draw_overlay(image, {1: result.outline}, filter(None, [result.projection]))
+    overlay = draw_overlay(image, {1: result.outline}, {1: result.projection.contours()} if result.projection else {})
     Image.fromarray(overlay).save(out / "overlay.png", compress_level=1)
     if result.evolution:
         Image.fromarray(evolution_strip(image, result.evolution)).save(out / "evolution.png")

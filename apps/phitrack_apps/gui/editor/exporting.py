@@ -1,15 +1,28 @@
 """The export dialog."""
 
 import threading
+from collections.abc import Callable
 from concurrent.futures import CancelledError, Future
+from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QCheckBox, QDialog, QFileDialog, QFormLayout, QLineEdit, QPushButton, QWidget
+from PySide6.QtGui import QColor
+from PySide6.QtWidgets import (
+    QCheckBox,
+    QDialog,
+    QFileDialog,
+    QFormLayout,
+    QLineEdit,
+    QListWidget,
+    QListWidgetItem,
+    QPushButton,
+    QSpinBox,
+    QWidget,
+)
 
 from phitrack.annotation import StudyProject
-from phitrack.io.exchange import FORMATS
-from phitrack.io.exchange.exporting import what_was_left_out
+from phitrack.export import FORMATS, default_folder, what_is_missing
 from phitrack_apps.gui.editor.state import EditorState
 from phitrack_apps.gui.widgets.background import Background
 from phitrack_apps.gui.widgets.controls import chooser, column, label, progress_bar, row
@@ -17,9 +30,12 @@ from phitrack_apps.gui.widgets.messages import confirm, describe
 from phitrack_apps.gui.widgets.theme import WARNING
 
 REPORT = "report"
+_LISTED_OBJECTS = 6  # More than these scroll.
 
 
 class ExportDialog(QDialog):
+    """Over the window `parent`, asks what to export from the project of `state`, and writes it in the background."""
+
     _progressed = Signal(int, int)
 
     def __init__(self, state: EditorState, parent: QWidget) -> None:
@@ -27,14 +43,20 @@ class ExportDialog(QDialog):
         self.setWindowTitle("Export")
         self.setMinimumWidth(560)
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        self._state = state
+        self._state, project = state, state.project
         self._worker, self._cancel = Background(self), threading.Event()
         self.format, self.path = chooser(), QLineEdit()
         self.format.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
-        if isinstance(state.project, StudyProject):
+        if isinstance(project, StudyProject):
             self.format.addItem("Cardiac report, with masks and measures", REPORT)
         for name, entry in FORMATS.items():
             self.format.addItem(entry.title, name)
+        self.format.setMaxVisibleItems(self.format.count())
+        frames = state.selection or range(project.count)
+        self.first, self.last = (QSpinBox(maximum=project.count - 1, value=end) for end in (frames[0], frames[-1]))
+        self.objects = self._object_list()
+        self.images = QCheckBox("Write the frames too")
+        self.images.setChecked(True)
         self.keep_lost = QCheckBox("Keep the frames in which an object is lost")
         stale = state.stale_count()
         self.message = label(f"{stale:,} stale outlines will be tracked first." if stale else "", wrap=True)
@@ -43,29 +65,48 @@ class ExportDialog(QDialog):
         browse, cancel, self._export = QPushButton("Browse…"), QPushButton("Cancel"), QPushButton("Export")
         form = QFormLayout()
         form.addRow("Format", self.format)
+        form.addRow("Frames", row(self.first, label("to"), self.last, label(f"of 0 to {project.count - 1}"), None))
+        form.addRow("Objects", self.objects)
         form.addRow("Folder", row(self.path, browse))
+        form.addRow("", self.images)
         form.addRow("", self.keep_lost)
         self.setLayout(column(form, self.message, self._progress, row(None, cancel, self._export), margin=18))
         self._export.setDefault(True)
-        self.format.currentIndexChanged.connect(self._suggest_path)
+        self.format.currentIndexChanged.connect(self._suit_format)
         browse.clicked.connect(self._browse)
         cancel.clicked.connect(self.reject)
         self._export.clicked.connect(self._start)
         self._progressed.connect(self._show_progress)
-        self._suggest_path()
+        self._suit_format()
 
     def done(self, result: int) -> None:
+        """Close with `result`, which cancels an export that is under way."""
         self._cancel.set()
         self._worker.close()
         self._state.refresh()
         self._state.reshape()
         super().done(result)
 
-    def _suggest_path(self) -> None:
-        name, project = self.format.currentData(), self._state.project.path
+    def _object_list(self) -> QListWidget:
+        objects = QListWidget()
+        for each in self._state.project.objects.values():
+            item = QListWidgetItem(each.name, objects)
+            item.setData(Qt.ItemDataRole.UserRole, each.id)
+            item.setData(Qt.ItemDataRole.DecorationRole, QColor(each.colour))
+            item.setCheckState(Qt.CheckState.Checked)
+        objects.setParent(self)
+        objects.ensurePolished()  # The theme sets the rows' height.
+        objects.setFixedHeight(min(objects.count(), _LISTED_OBJECTS) * objects.sizeHintForRow(0) + 8)
+        return objects
+
+    def _suit_format(self) -> None:
+        name, project = self.format.currentData(), self._state.project
+        self.images.setEnabled(name in FORMATS and bool(FORMATS[name].picture))
         self.keep_lost.setEnabled(name in FORMATS and FORMATS[name].trains)
-        folder = Path(self.path.text()).parent if self.path.text() else project.parent
-        self.path.setText(str(folder / f"{project.stem}-{name}"))
+        for part in (self.first, self.last, self.objects):
+            part.setEnabled(name != REPORT)
+        usual = default_folder(project.path, project.source_path, name)
+        self.path.setText(str(Path(self.path.text()).parent / usual.name if self.path.text() else usual))
 
     def _browse(self) -> None:
         later = QFileDialog.Option.DontConfirmOverwrite
@@ -76,25 +117,25 @@ class ExportDialog(QDialog):
     def _start(self) -> None:
         if not (typed := self.path.text().strip()):
             return
-        name, project = self.format.currentData(), self._state.project
-        out = project.path.parent / Path(typed).expanduser()
+        out = self._state.project.path.parent / Path(typed).expanduser()
         taken = out.is_file() or (out.is_dir() and any(out.iterdir()))
         if taken and not confirm(self, f"{out} exists. Replace the earlier export?", "Replace"):
             return
-
-        keep_lost = self.keep_lost.isChecked()
-
-        def write() -> Path:
-            if name == REPORT and isinstance(project, StudyProject):
-                project.write_report(out, force=taken)
-            else:
-                project.export(name, out, force=taken, progress=self._report, keep_lost=keep_lost)
-            return out
-
         self._export.setEnabled(False)
         self._progress.setRange(0, 0)
         self._progress.show()
-        self._worker.run(write, self._finish)
+        self._worker.run(self._task(out, taken), partial(self._finish, out))
+
+    def _task(self, out: Path, force: bool) -> Callable[[], object]:
+        """The export that the fields ask for. They are read now, as another thread may not touch them."""
+        name, project = self.format.currentData(), self._state.project
+        if name == REPORT and isinstance(project, StudyProject):
+            return partial(project.write_report, out, force=force)
+        items = map(self.objects.item, range(self.objects.count()))
+        objects = [item.data(Qt.ItemDataRole.UserRole) for item in items if item.checkState() == Qt.CheckState.Checked]
+        frames = slice(self.first.value(), self.last.value() + 1)
+        images, keep_lost = self.images.isChecked(), self.keep_lost.isChecked()
+        return partial(project.export, name, out, force, images, frames, self._report, keep_lost, objects)
 
     def _report(self, done: int, total: int) -> None:
         if self._cancel.is_set():
@@ -105,12 +146,11 @@ class ExportDialog(QDialog):
         self._progress.setRange(0, total)
         self._progress.setValue(done)
 
-    def _finish(self, done: Future[Path]) -> None:
+    def _finish(self, out: Path, done: Future[object]) -> None:
         self._export.setEnabled(True)
         self._progress.hide()
         if error := done.exception():
             self.message.setText(describe(error))
         else:
-            out = done.result()
-            self._state.said.emit("; ".join(filter(None, (f"Exported to {out}", what_was_left_out(out)))))
+            self._state.said.emit("; ".join(filter(None, (f"Exported to {out}", what_is_missing(out)))))
             self.accept()

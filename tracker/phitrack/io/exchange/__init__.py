@@ -1,7 +1,6 @@
 """Other tools' annotation formats, out and in."""
 
-from phitrack.io.exchange.exporting import FORMATS, export
 from phitrack.io.exchange.importing import read_tracks, training_masks
 from phitrack.io.exchange.records import Annotations, Instance, TrackedObject
 
-__all__ = ["FORMATS", "Annotations", "Instance", "TrackedObject", "export", "read_tracks", "training_masks"]
+__all__ = ["Annotations", "Instance", "TrackedObject", "read_tracks", "training_masks"]

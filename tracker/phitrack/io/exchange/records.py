@@ -1,17 +1,22 @@
 """What the formats are written from and read into."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from phitrack.errors import InputError
-from phitrack.geometry import CroppedMask
+from phitrack.geometry import CroppedMask, Outline, Window
 from phitrack.io.exchange import polygons
-from phitrack.io.overlay import colour_of
-from phitrack.io.source import Source
+from phitrack.io.overlay import Style, colour_of
+from phitrack.io.rows import Row
+from phitrack.io.source import DEFAULT_FPS, Source
+from phitrack.settings import Settings
+from phitrack.shape import ShapeModel
+
+_FINE_PIXELS = 128**2
 
 
 @dataclass(frozen=True)
@@ -22,6 +27,12 @@ class TrackedObject:
     name: str
     category: str
     colour: str
+
+    @property
+    def style(self) -> Style:
+        """How overlays show it. An object that nobody has named goes by its number."""
+        red, green, blue = bytes.fromhex(self.colour[1:])
+        return Style(str(self.id) if self.name == f"object {self.id}" else self.name, (red, green, blue))
 
 
 def plain_object(id: int) -> TrackedObject:
@@ -38,6 +49,18 @@ class Instance:
     keyframe: bool = False
     confidence: float = 1.0
     lines: Sequence[np.ndarray] | None = None
+    hidden: float = 0.0
+    reason: str = ""
+    """Why it is in doubt."""
+
+    def outline(self) -> Outline:
+        """As a level set: from the sub-pixel contours if it is small enough for them to matter."""
+        left, top, width, height = self.mask.box
+        if self.lines and not self.keyframe and width * height < _FINE_PIXELS:
+            window = Window.around((left - 1, top - 1, width + 2, height + 2), 0.1, _FINE_PIXELS, finest=0.25)
+            if not (fine := Outline.from_contours(self.lines, window)).is_empty:
+                return fine
+        return Outline.from_mask(self.mask.pixels).moved(left, top)
 
     def polygons(self, shape: tuple[int, int]) -> list[np.ndarray]:
         """A polygon for each part, in a frame of `shape`. Contours too small for one give way to the mask's."""
@@ -47,6 +70,13 @@ class Instance:
         """All its parts in a frame of `shape` as one polygon, joined by bridges of no width."""
         parts = self.polygons(shape)
         return parts[0] if len(parts) == 1 else polygons.joined(parts)
+
+
+class ShapeTable(NamedTuple):
+    """Each object's model by its id, and a function that gives the rows of `shape.csv` in those models, in order."""
+
+    models: Mapping[int, ShapeModel]
+    rows: Callable[[], Iterator[Row]]
 
 
 @dataclass(frozen=True)
@@ -67,6 +97,18 @@ class Annotations:
     """The status of the objects without a valid outline in a frame: absent, lost, stale or untracked."""
     inputs: Sequence[Path] = ()
     """The files and folders that all this is read from."""
+    settings: Settings = field(default_factory=Settings)
+    """Those that it was tracked with."""
+    prior: ShapeModel | None = None
+    """The model that it was tracked with, if one was given."""
+    shapes: Callable[[], ShapeTable | None] = lambda: None
+    """The pose and λ of each object in each frame, if they have been fitted already."""
+    fps: float = DEFAULT_FPS
+    """The frames' rate, for when the source is not at hand."""
+
+    def time(self, frame: int) -> float:
+        """The seconds from the source's first frame to `frame`."""
+        return self.source.time(frame) if self.source else frame / self.fps
 
     def is_known(self, frame: int) -> bool:
         """Whether the frame's outlines show all that can be seen in it, so that the rest is truly background."""
@@ -77,12 +119,36 @@ class Annotations:
         """The objects' classes, in the order met."""
         return list(dict.fromkeys(each.category for each in self.objects.values()))
 
-    def part(self, frames: slice) -> "Annotations":
-        """These annotations, for only those `frames` of the source."""
+    def part(self, frames: slice, objects: Collection[int | str] | None = None) -> "Annotations":
+        """Those of these `frames` of the source that are annotated, with only these `objects`, by id or by name."""
         start, stop, _ = frames.indices(self.frames.stop)
         if not (kept := range(max(start, self.frames.start), stop)):
             raise InputError(f"no frame is in this range; the frames are {self.frames[0]} to {self.frames[-1]}")
-        return replace(self, frames=kept)
+        if objects is None:
+            return replace(self, frames=kept)
+        if not (ids := {id for wanted in objects for id in self._ids_of(wanted)}):
+            raise InputError(f"{self.name}: choose at least one object")
+        return replace(
+            self,
+            frames=kept,
+            objects={id: each for id, each in self.objects.items() if id in ids},
+            instances=lambda frame: [each for each in self.instances(frame) if each.id in ids],
+            missing=lambda frame: {id: status for id, status in self.missing(frame).items() if id in ids},
+        )
+
+    def find(self, wanted: int | str) -> list[int]:
+        """The object whose id is `wanted`, or else those with that name, in any case."""
+        text = str(wanted).strip().casefold()
+        named = [id for id, each in self.objects.items() if each.name.casefold() == text]
+        return [id for id in self.objects if str(id) == text] or named
+
+    def _ids_of(self, wanted: int | str) -> list[int]:
+        if not (ids := self.find(wanted)):
+            known = (
+                str(id) if each.style.name == str(id) else f"{id} ({each.name})" for id, each in self.objects.items()
+            )
+            raise InputError(f"{self.name}: there is no object {wanted!r}; the objects are {', '.join(known)}")
+        return ids
 
 
 class Page(NamedTuple):

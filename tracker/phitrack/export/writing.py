@@ -3,58 +3,25 @@
 import logging
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
-from functools import partial
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
 
 from phitrack.errors import InputError
-from phitrack.io.destination import check_inputs, files_within, remove_files, writing
-from phitrack.io.exchange import coco, cutouts, cvat, davis, labelme, mots, table, yolo
-from phitrack.io.exchange.drafts import draft_for
+from phitrack.export.drafts import draft_for
+from phitrack.export.formats import FORMATS, ExportFormat, format_name
+from phitrack.export.shapes import shape_table
+from phitrack.io.destination import check_inputs, files_within, remove_files, write_json, writing
 from phitrack.io.exchange.manifest import Manifest
 from phitrack.io.exchange.records import Annotations, Page
+from phitrack.io.folders import RECORD, is_run
 from phitrack.io.images import IMAGE_SUFFIXES
 from phitrack.io.opening import source_files
-
-Progress = Callable[[int, int], object]
-
-
-@dataclass(frozen=True)
-class Format:
-    title: str
-    write: Callable[[Annotations, Iterable[Page], Path], None]
-    picture: str = ""
-    """Where a frame's picture goes, if the format is a data set with pictures."""
-    from_pictures: bool = False
-    trains: bool = True
-    """Whether it is a training set, in which all that is not outlined counts as background."""
-
-
-_IMAGES = "images/{frame:05}.jpg"
-FORMATS = {
-    "davis": Format("DAVIS PNG", davis.write, "JPEGImages/Full-Resolution/{name}/{frame:05}.jpg"),
-    "coco": Format("COCO, run-length masks", coco.write, _IMAGES),
-    "coco-polygons": Format("COCO, polygons", partial(coco.write, as_polygons=True), _IMAGES),
-    "youtube-vis": Format("YouTube-VIS", coco.write_youtube_vis, "JPEGImages/{name}/{frame:05}.jpg"),
-    "mots": Format("MOTS", mots.write, "images/{name}/{frame:06}.jpg"),
-    "yolo": Format("YOLO segmentation", yolo.write, _IMAGES),
-    "cvat": Format("CVAT for images 1.1, masks", cvat.write_masks, "images/{stem}.jpg", trains=False),
-    "cvat-polygons": Format("CVAT for video 1.1, polygon tracks", cvat.write_polygons, trains=False),
-    "labelme": Format("LabelMe", labelme.write, "{frame:05}.jpg"),
-    "cutouts": Format("Cut-outs with alpha", cutouts.write, from_pictures=True, trains=False),
-    "csv": Format("CSV table of boxes and areas", table.write, trains=False),
-}
-_SPELLINGS = {name.replace("-", ""): name for name in FORMATS} | {"cocorle": "coco", "ytvis": "youtube-vis"}
-
-
-def format_name(text: str) -> str:
-    """The name in `FORMATS` that the text means, whatever its case and punctuation."""
-    if (name := _SPELLINGS.get(re.sub(r"[-_ ]", "", text.lower()))) is None:
-        raise InputError(f"there is no format {text!r}; the formats are {', '.join(FORMATS)}")
-    return name
+from phitrack.io.run import Run, source_places
+from phitrack.progress import Progress
 
 
 def export(
@@ -66,26 +33,37 @@ def export(
     progress: Progress | None = None,
     keep_lost: bool = False,
 ) -> Path:
-    """Write the folder `out`. `force` replaces an earlier export in it, and never any other file.
+    """Write `annotations` in `format` as the folder `out`, and return it. Any error leaves the folder as it was.
 
-    A training set leaves out the frames in which an object is lost or not tracked, unless `keep_lost` is set.
-    An exception from `progress`, as from anything else, leaves the folder as it was.
+    Args:
+        force: Whether to replace an earlier export in the folder. No other file is ever replaced.
+        images: Whether a data set gets its pictures.
+        progress: Called after each frame. It may raise an exception to cancel.
+        keep_lost: Whether a training set keeps the frames in which an object is lost or not tracked.
     """
-    name, out = format_name(format), Path(out)
-    earlier = replaceable(out, force, _inputs(annotations))
-    if FORMATS[name].from_pictures and annotations.source is None:
-        raise InputError(f"{name} are made from the frames, and the source is not at hand; name it with --source")
+    name, out, report = format_name(format), Path(out), progress or (lambda done, total: None)
+    chosen, earlier = FORMATS[name], replaceable(out, force, _inputs(annotations))
+    if chosen.needs_frames and annotations.source is None:
+        raise InputError(f"{name} is made from the frames, and the source is not at hand; name it with `source`")
     # The name becomes a folder's, and a line in a list of sequences.
     annotations = replace(annotations, name=re.sub(r"[^\w.-]+", "_", annotations.name).strip(".") or "clip")
     frames, unknown = annotations.frames, [frame for frame in annotations.frames if not annotations.is_known(frame)]
-    left_out = unknown if FORMATS[name].trains and not keep_lost else []
+    left_out = unknown if chosen.trains and not keep_lost else []
     if len(left_out) == len(frames):
         raise InputError(
-            f"{out}: an object is lost or not tracked in every frame; --keep-lost exports them all the same"
+            f"{out}: an object is lost or not tracked in every frame; `keep_lost=True` exports them all the same"
         )
-    with writing(out), draft_for(out) as draft:
-        pages = _pages(annotations, FORMATS[name], draft, images, set(left_out), progress)
-        FORMATS[name].write(annotations, pages, draft)
+    fitting = len(frames) * chosen.needs_shapes
+    with writing(out), draft_for(out) as draft, ExitStack() as tables:
+        if fitting:
+            table = tables.enter_context(shape_table(annotations, lambda done, total: report(done, 2 * total)))
+            annotations = replace(annotations, shapes=lambda: table)
+        pages = _pages(
+            annotations, chosen, draft, images, {*left_out}, lambda done, total: report(fitting + done, fitting + total)
+        )
+        chosen.write(annotations, pages, draft)
+        if is_run(draft) and annotations.source and annotations.source.path:  # The way there starts from `out`.
+            write_json(draft / RECORD, Run(draft).record | source_places(out, annotations.source.path))
         files, objects = _files(draft), [*annotations.objects.values()]
         span = frames.start, frames.stop
         Manifest(format=name, frames=span, objects=objects, files=files, unknown=unknown, left_out=left_out).save(draft)
@@ -94,26 +72,29 @@ def export(
             _move_in(draft, files, out, earlier)
         else:
             draft.rename(out)
-    if left_out:
-        logging.getLogger("phitrack").warning(f"{out}: {what_was_left_out(out)}; --keep-lost keeps them")
+    if missing := what_is_missing(out):
+        logging.getLogger("phitrack").warning(f"{out}: {missing}" + "; `keep_lost=True` keeps them" * bool(left_out))
     return out
 
 
-def what_was_left_out(out: Path) -> str | None:
-    if not (manifest := Manifest.load(out)) or not manifest.left_out:
+def what_is_missing(out: Path) -> str | None:
+    """What to tell the user about the export in `out`, if it lacks an object or leaves out frames for that reason."""
+    if not (manifest := Manifest.load(out)) or not manifest.unknown:
         return None
-    count = f"{len(manifest.left_out):,} of {len(range(*manifest.frames)):,} frames"
-    return f"left out {count}, in which an object is lost or not tracked"
+    count = f"{len(manifest.unknown):,} of {len(range(*manifest.frames)):,} frames"
+    if manifest.left_out:
+        return f"left out {count}, in which an object is lost or not tracked"
+    return f"an object is lost or not tracked in {count}, first in frame {manifest.unknown[0]}"
 
 
 def replaceable(out: Path, force: bool, inputs: Iterable[Path]) -> list[Path]:
-    """The files of an earlier export in `out`, which only `force` may replace, and only if none is an input."""
+    """The files of an earlier export in `out`, which only `force` may replace, and only if none is among `inputs`."""
     if out.exists() and not out.is_dir():
         raise InputError(f"{out}: this is a file, and an export is a folder")
     if not (manifest := Manifest.load(out)):
         return []
     if not force:
-        raise InputError(f"{out}: it holds an earlier export; use --force to replace it")
+        raise InputError(f"{out}: it holds an earlier export; use `force=True` to replace it")
     check_inputs(earlier := files_within(out, manifest.files), inputs, out)
     return earlier
 
@@ -124,16 +105,15 @@ def _inputs(annotations: Annotations) -> list[Path]:
 
 
 def _pages(
-    annotations: Annotations, format: Format, folder: Path, images: bool, left_out: set[int], progress: Progress | None
+    annotations: Annotations, format: ExportFormat, folder: Path, images: bool, left_out: set[int], progress: Progress
 ) -> Iterator[Page]:
     frames, source, saves = annotations.frames, annotations.source, images and format.picture
-    pictures = source.frames(frames.start, frames.stop) if source and (saves or format.from_pictures) else None
+    pictures = source.frames(frames.start, frames.stop) if source and (saves or format.needs_frames) else None
     # CVAT finds a frame by its name before its number, and calls those of a video so.
     stems = source.names if source and len(set(source.names)) == len(source) else None
     for done, frame in enumerate(frames, 1):
         image = next(pictures).image if pictures else None
-        if progress:
-            progress(done, len(frames))
+        progress(done, len(frames))
         if frame in left_out:
             continue
         file = format.picture.format(
