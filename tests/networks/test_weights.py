@@ -7,19 +7,19 @@ import pytest
 
 from phitrack.networks import WeightsUnavailable, cache, observe_downloads, sam2_for
 from phitrack.networks.graph import Graph
-from phitrack.networks.weights import FILE, Checkpoint, find_weights
+from phitrack.networks.weights import FILE, PublishedWeights, find_weights
 from phitrack.settings.network import NetworkSettings
 
 CONTENT = b"0123456789"
-CHECKPOINT = Checkpoint("nobody/nothing", "0" * 40, hashlib.sha256(CONTENT).hexdigest())
+PUBLISHED = PublishedWeights("nobody/nothing", "0" * 40, hashlib.sha256(CONTENT).hexdigest())
 
 
 def test_weights_in_a_folder_are_verified(tmp_path):
     (tmp_path / FILE).write_bytes(CONTENT)
-    assert find_weights(CHECKPOINT, str(tmp_path)) == tmp_path / FILE
+    assert find_weights(PUBLISHED, str(tmp_path)) == tmp_path / FILE
     (tmp_path / FILE).write_bytes(CONTENT[:-1])
     with pytest.raises(WeightsUnavailable, match=f"{FILE}: damaged"):
-        find_weights(CHECKPOINT, str(tmp_path))
+        find_weights(PUBLISHED, str(tmp_path))
 
 
 def test_a_download_is_observed(tmp_path, monkeypatch):
@@ -34,8 +34,8 @@ def test_a_download_is_observed(tmp_path, monkeypatch):
     monkeypatch.setattr(huggingface_hub, "hf_hub_download", download)
     seen = []
     with observe_downloads(lambda *progress: seen.append(progress)):
-        find_weights(CHECKPOINT)
-    find_weights(CHECKPOINT)
+        find_weights(PUBLISHED)
+    find_weights(PUBLISHED)
     assert seen == [(4, 10), (10, 10)]
 
 
@@ -45,7 +45,7 @@ def test_offline_the_message_says_how_to_do_without(monkeypatch):
 
     monkeypatch.setattr(huggingface_hub, "get_hf_file_metadata", refuse)
     with pytest.raises(WeightsUnavailable, match=r"cannot download.*network\.weights="):
-        find_weights(CHECKPOINT)
+        find_weights(PUBLISHED)
 
 
 def test_missing_weights_are_reported_once_or_refused(tmp_path, caplog):

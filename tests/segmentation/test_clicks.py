@@ -54,6 +54,21 @@ def test_a_further_click_reuses_the_encoding_and_gives_what_one_call_would(image
     assert np.array_equal(segmenter.segment(first).mask, before)
 
 
+def test_a_click_far_from_the_first_needs_no_further_encoding(image, with_network, monkeypatch):
+    segmenter, first = Segmenter(image), Prompt.of(points=[FAR])
+    segmenter.segment(first)
+    monkeypatch.setattr(Sam2, "encode", lambda *_: pytest.fail("the image was encoded again"))
+    mask = segmenter.segment(first.clicked(*LEFT)).mask
+    assert mask[disc(FAR)].mean() > 0.9 and mask[disc(LEFT)].mean() > 0.8
+
+
+def test_an_object_leaves_out_what_was_clicked_as_another(image, config):
+    both, right = Segmenter(image, config=config).segment_each(
+        [Prompt.of((90, 80, 130, 80)), Prompt.of(points=[RIGHT])]
+    )
+    assert both.mask[LEFT[::-1]] and not both.mask[RIGHT[::-1]] and right.mask[RIGHT[::-1]]
+
+
 def test_a_model_completes_an_object_that_is_clicked(config):
     clear = scenes.still("face")
     face, model = clear.covered(), ShapeModel.from_masks(scenes.silhouettes("face", 12))

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 
 def cache_folder() -> Path:
+    """Where built graphs are kept: in the Hugging Face cache, so `HF_HOME` moves them with the weights."""
     from huggingface_hub.constants import HF_ASSETS_CACHE
 
     return Path(HF_ASSETS_CACHE, "phitrack")

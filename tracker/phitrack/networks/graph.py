@@ -27,6 +27,7 @@ class Graph:
         return name
 
     def constant(self, value: ArrayLike) -> str:
+        """A tensor that holds `value`, with floats in 32 bits."""
         array = np.asarray(value)
         name = f"constant_{next(self._numbers)}"
         self._graph.initializer.append(
@@ -35,9 +36,11 @@ class Graph:
         return name
 
     def add(self, operator: str, *inputs: ArrayLike, **attributes: Any) -> str:
+        """The output of an ONNX `operator` on `inputs`, with that operator's own `attributes`."""
         return self.add_with_outputs(1, operator, *inputs, **attributes)[0]
 
     def add_with_outputs(self, results: int, operator: str, *inputs: ArrayLike, **attributes: Any) -> list[str]:
+        """As `add`, for an operator with so many `results`."""
         names = [each if isinstance(each, str) else self.constant(each) for each in inputs]
         name = f"{operator}_{next(self._numbers)}"
         outputs = [f"{name}_{index}" for index in range(results)]
@@ -53,6 +56,7 @@ class Graph:
         return self.add_with_outputs(len(inner.output), "Scan", stack, body=inner, num_scan_inputs=1)
 
     def serialise(self, outputs: Sequence[str]) -> bytes:
+        """The finished model, which returns the tensors `outputs`."""
         self._graph.output.extend(helper.make_empty_tensor_value_info(name) for name in outputs)
         return self._model.SerializeToString()
 

@@ -23,7 +23,7 @@ class WeightsUnavailable(InputError):
 
 
 @dataclass(frozen=True)
-class Checkpoint:
+class PublishedWeights:
     """One published version of a network's weights."""
 
     repository: str
@@ -31,16 +31,16 @@ class Checkpoint:
     sha256: str
 
 
-def find_weights(checkpoint: Checkpoint, folder: str = "") -> Path:
+def find_weights(published: PublishedWeights, folder: str = "") -> Path:
     """The verified weights file. Without a folder it is downloaded once, and no request is made after that."""
-    path = Path(folder, FILE).expanduser() if folder else _download(checkpoint)
-    source = f"huggingface.co/{checkpoint.repository}"
+    path = Path(folder, FILE).expanduser() if folder else _download(published)
+    source = f"huggingface.co/{published.repository}"
     try:
         with path.open("rb") as file:
             digest = hashlib.file_digest(file, "sha256").hexdigest()
     except OSError as error:
         raise WeightsUnavailable(f"{path}: {error.strerror}; download it from {source}") from error
-    if digest != checkpoint.sha256:
+    if digest != published.sha256:
         raise WeightsUnavailable(f"{path.resolve()}: damaged, or not the weights at {source}; delete or replace it")
     return path
 
@@ -55,10 +55,10 @@ def observe_downloads(observer: DownloadObserver) -> Iterator[None]:
         _observers.remove(observer)
 
 
-def _download(checkpoint: Checkpoint) -> Path:
+def _download(published: PublishedWeights) -> Path:
     import huggingface_hub as hub
 
-    repository, revision = checkpoint.repository, checkpoint.revision
+    repository, revision = published.repository, published.revision
     if isinstance(cached := hub.try_to_load_from_cache(repository, FILE, revision=revision), str):
         return Path(cached)
     try:
@@ -69,7 +69,7 @@ def _download(checkpoint: Checkpoint) -> Path:
         cause = error.strerror if isinstance(error, OSError) and error.strerror else type(error).__name__
         raise WeightsUnavailable(
             f"huggingface.co/{repository}: cannot download the weights ({cause}); "
-            f"go online, or save its {FILE} in a folder and add --set network.weights=FOLDER"
+            f"go online, or save its {FILE} in a folder and set network.weights=FOLDER"
         ) from error
 
 

@@ -14,7 +14,7 @@ from phitrack.io import read_image
 from phitrack.io.destination import Destination, replacing, write_json, writing
 from phitrack.io.masks import write_labels
 from phitrack.io.overlay import PROJECTION, canvas_of, colour_of, draw_contours, draw_overlay
-from phitrack.segmentation import Prompt, Segmentation, Stage, segment
+from phitrack.segmentation import EvolutionStep, Prompt, Segmentation, segment
 from phitrack.settings import Config, Settings, load_settings
 from phitrack.shape import ShapeModel
 
@@ -80,7 +80,7 @@ def _write(out: Path, image: np.ndarray, prompt: Prompt, result: Segmentation, s
         write_labels(draft, result.mask)
 
 
-def evolution_strip(image: np.ndarray, stages: Sequence[Stage]) -> np.ndarray:
+def evolution_strip(image: np.ndarray, stages: Sequence[EvolutionStep]) -> np.ndarray:
     """Up to six stages side by side, from the box to the result, each enlarged round the box."""
     window = Window.around(stages[0].outline.box, 0.1, _PANEL_PIXELS, image.shape, finest=0)
     chosen = np.unique(np.linspace(0, len(stages) - 1, _PANELS).round().astype(int))

@@ -14,6 +14,7 @@ CLICK_RADIUS = 2.0  # In grid pixels.
 CLICK_FORCE = 100.0
 _ONE_PIXEL = 0.71  # A wider seed could straddle an edge.
 _CLEARLY_NEARER = 0.05
+_JOINED = 0.4  # Of the mean barrier.
 _BOX_SEARCH_PIXELS = 480**2
 
 
@@ -32,7 +33,7 @@ def click_marks(clicks: Sequence[Click], window: Window, radius: float = CLICK_R
     return marks
 
 
-def held(values: np.ndarray, marks: np.ndarray, strength: float = CLICK_FORCE) -> np.ndarray:
+def with_clicks(values: np.ndarray, marks: np.ndarray, strength: float = CLICK_FORCE) -> np.ndarray:
     """Log-odds that the clicks overrule."""
     return np.where(marks, strength * marks, values)
 
@@ -40,6 +41,9 @@ def held(values: np.ndarray, marks: np.ndarray, strength: float = CLICK_FORCE) -
 def click_odds(colour: np.ndarray, window: Window, clicks: Sequence[Click], background: np.ndarray) -> np.ndarray:
     """From −1 to 1: whether weaker edges part each pixel from the clicks inside than from all that is outside."""
     colour, marks = cv2.medianBlur(colour, 3), click_marks(clicks, window, _ONE_PIXEL)
+    if not (marks > 0).any():  # Only a box says what is inside, so the clicks speak only against what joins them.
+        distance = barrier_distance(colour, marks < 0)
+        return -np.exp(-((distance / (_JOINED * distance.mean() + 1e-3)) ** 2))
     seeds = (marks > 0, (marks < 0) | background & (marks <= 0))
     to_inside, to_outside = (barrier_distance(colour, each) for each in seeds)
     return (to_outside - to_inside) / (to_outside + to_inside + 1e-3)

@@ -25,6 +25,8 @@ def surroundings(box: Box, margin: float, shape: tuple[int, ...]) -> Box:
 
 
 class Crop:
+    """The `box` of an `image`, as the `network` encodes it at `size` pixels a side."""
+
     def __init__(self, network: Sam2, image: np.ndarray, box: Box, size: int, denoise: bool) -> None:
         window = Window.around(box, 0, math.inf, image.shape, finest=max(min(box[2:]) / size, 1))
         self.corner = window.to_image(np.array([-0.5, -0.5]))
@@ -34,10 +36,12 @@ class Crop:
         self.embedding = network.encode(pixels)
 
     def holds(self, box: Box) -> bool:
+        """Whether all of a `box` of the image is in the crop."""
         low = np.array(box[:2]) - 0.5 - self.corner
         return bool((low > -0.5).all() and (low + box[2:] < self.extent + 0.5).all())
 
     def to_square(self, points: np.ndarray) -> np.ndarray:
+        """Image `points` in the encoded square."""
         return (points - self.corner) * self.embedding.size / self.extent - 0.5
 
     def cell_matrix(self) -> np.ndarray:
@@ -53,13 +57,14 @@ class Crop:
 
 
 @dataclass(frozen=True, eq=False)
-class Guess:
+class NetworkMask:
     """The network's log-odds over a crop."""
 
     crop: Crop
     logits: np.ndarray
 
     def on(self, window: Window) -> np.ndarray:
+        """The log-odds on a `window`."""
         # Repeating the rim keeps an object that the image's edge cuts from fading there.
         padded = np.pad(self.logits, 1, "edge")
         matrix = cv2.invertAffineTransform(self.crop.cell_matrix()[:2]) @ np.vstack([window.matrix, (0, 0, 1)])
@@ -67,8 +72,9 @@ class Guess:
         flags = cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP
         return cv2.warpAffine(padded, matrix, window.shape[::-1], flags=flags, borderValue=(BACKGROUND,))
 
-    def moved_to(self, crop: Crop) -> "Guess":
-        return self if crop is self.crop else Guess(crop, crop.sample(self.logits, self.crop.cell_matrix()))
+    def moved_to(self, crop: Crop) -> "NetworkMask":
+        """The same mask over another `crop`."""
+        return self if crop is self.crop else NetworkMask(crop, crop.sample(self.logits, self.crop.cell_matrix()))
 
     @property
     def boxes(self) -> list[Box]:

@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 
 from phitrack.geometry import Outline, Pose, Window
-from phitrack.segmentation.patch import Patch, blur
+from phitrack.segmentation.grid import SearchGrid, blur
 from phitrack.shape import ShapeModel
 
 _SIDE = 24
@@ -35,7 +35,7 @@ _TURN_COST = 8.0
 _GAP_COST = 30.0
 _SHORTLIST = 100
 _VOTERS = 20
-_BALLOT = 32  # the box's mean side on the grid where the shapes vote
+_VOTE_SIDE = 32  # the box's mean side on the grid where the shapes vote
 _PART = 2.7  # the size, on that grid, of a part that chooses its own shapes
 _PART_REGION = 8.0
 _PART_WHOLE = 0.3
@@ -43,6 +43,8 @@ _PART_WHOLE = 0.3
 
 @dataclass(frozen=True)
 class Templates:
+    """A model's shapes, each stretched to fill a square, with what scoring them needs."""
+
     masks: np.ndarray  # [template, 2 * _SIDE, 2 * _SIDE], from 0 to 1
     regions: np.ndarray  # [template, _SIDE²]
     edges: np.ndarray  # [template, 3 * _SIDE²]
@@ -52,10 +54,12 @@ class Templates:
 
 
 class PoseSearch:
-    def __init__(self, model: ShapeModel, patch: Patch) -> None:
+    """The shapes of a `model` that fit the edges on a `grid` best, ready to vote on its pixels."""
+
+    def __init__(self, model: ShapeModel, grid: SearchGrid) -> None:
         templates = self._templates = _templates(model)
-        self._window = patch.window
-        corner, size = np.array(patch.box[:2]), np.array(patch.box[2:])
+        self._window = grid.window
+        corner, size = np.array(grid.box[:2]), np.array(grid.box[2:])
         self._corners, self._sizes = corner + _GAPS[:, :2] * size, size * (1 - _GAPS[:, :2] - _GAPS[:, 2:])
         self._points = (self._corners.T[..., None] + self._sizes.T[..., None] * _UNIT_SQUARE[:, None]).astype(
             np.float32
@@ -64,12 +68,12 @@ class PoseSearch:
 
         stretch = templates.aspects[:, None] - np.log(self._sizes[:, 0] / self._sizes[:, 1])
         costs = 0.5 * (stretch / _STRETCH) ** 2 + templates.costs[:, None] + _GAP_COST * (_GAPS - 0.1).clip(0).sum(1)
-        scores = _EDGES * (templates.edges @ self._sampled(blur(_picture_edges(patch), 0.7)).T) - costs
+        scores = _EDGES * (templates.edges @ self._sampled(blur(_picture_edges(grid), 0.7)).T) - costs
         self._shortlist = np.argsort(-scores.max(1), kind="stable")[:_SHORTLIST]
         self._regions, self._scores = templates.regions[self._shortlist], scores[self._shortlist].astype(np.float32)
 
-        self._ballot = tuple(max(round(length * _BALLOT / patch.side), 2) for length in patch.window.shape)
-        self._parts = [_parts(length) for length in self._ballot]
+        self._vote_shape = tuple(max(round(length * _VOTE_SIDE / grid.side), 2) for length in grid.window.shape)
+        self._parts = [_parts(length) for length in self._vote_shape]
         self._drawings: dict[tuple[int, int], np.ndarray] = {}
 
     def vote(self, evidence: np.ndarray) -> tuple[np.ndarray, Pose]:
@@ -83,7 +87,7 @@ class PoseSearch:
         voters = list(zip(self._shortlist[ranks].tolist(), scores[ranks].argmax(1).tolist(), strict=True))
         masks = np.array([self._drawn(*voter) for voter in voters])
         (pool_y, spread_y), (pool_x, spread_x) = self._parts
-        fits = pool_y @ (masks * cv2.resize(smooth, self._ballot[::-1])) @ pool_x.T
+        fits = pool_y @ (masks * cv2.resize(smooth, self._vote_shape[::-1])) @ pool_x.T
         local = _PART_REGION * fits + _PART_WHOLE * scores[ranks].max(1)[:, None, None]
         weights = np.exp((local - local.max(0)).clip(-30))
         chance = (spread_y @ (weights / weights.sum(0)) @ spread_x.T * masks).sum(0)
@@ -94,14 +98,14 @@ class PoseSearch:
         return cv2.remap(values, xs, ys, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE).reshape(len(xs), -1)
 
     def _drawn(self, template: int, place: int) -> np.ndarray:
-        """A template in its place, on the ballot's grid."""
+        """A template in its place, on the grid where the shapes vote."""
         if (template, place) not in self._drawings:
-            zoom = np.divide(self._ballot, self._window.shape)[::-1]
+            zoom = np.divide(self._vote_shape, self._window.shape)[::-1]
             dx, dy = (self._sizes[place] * zoom / (2 * _SIDE)).tolist()
             x, y = ((self._corners[place] + 0.5) * zoom - 0.5).tolist()
             matrix = np.array([[dx, 0, x + dx / 2], [0, dy, y + dy / 2]])
             self._drawings[template, place] = cv2.warpAffine(
-                self._templates.masks[template], matrix, self._ballot[::-1]
+                self._templates.masks[template], matrix, self._vote_shape[::-1]
             )
         return self._drawings[template, place]
 
@@ -153,8 +157,8 @@ def _orientation(image: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return np.dstack((xx - yy, 2 * xy, square)) / square[..., None], np.sqrt(square)
 
 
-def _picture_edges(patch: Patch) -> np.ndarray:
-    direction, length = _orientation(blur(patch.colour, 0.8))
+def _picture_edges(grid: SearchGrid) -> np.ndarray:
+    direction, length = _orientation(blur(grid.colour, 0.8))
     strength = length / (length + 1.5 * length.mean())
     edges = direction * strength[..., None]
     edges[..., 2] -= strength.mean()  # or the longest outline would always win

@@ -14,6 +14,8 @@ SMALLEST_BOX = 3
 
 
 class Click(NamedTuple):
+    """A point of the image that is `inside` the object, or is not."""
+
     x: float
     y: float
     inside: bool = True
@@ -21,7 +23,7 @@ class Click(NamedTuple):
 
 @dataclass(frozen=True)
 class Prompt:
-    """Each click corrects the outline that the box and the clicks before it give."""
+    """A `box` (x, y, width, height) or none, and `clicks`. Each corrects the outline that those before it give."""
 
     box: Box | None = None
     clicks: tuple[Click, ...] = ()
@@ -43,6 +45,7 @@ class Prompt:
         return box
 
     def clicked(self, x: float, y: float, inside: bool = True) -> "Prompt":
+        """The prompt with one more click at (`x`, `y`), `inside` the object or outside it."""
         return replace(self, clicks=(*self.clicks, Click(x, y, inside)))
 
     @property

@@ -9,7 +9,7 @@ import numpy as np
 from phitrack.geometry import Outline, Pose
 
 
-class Stage(NamedTuple):
+class EvolutionStep(NamedTuple):
     """A contour on the way to the result, and the model's instance at that time."""
 
     outline: Outline
@@ -18,6 +18,8 @@ class Stage(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Segmentation:
+    """One object in one image."""
+
     image_shape: tuple[int, ...]
     outline: Outline
     """Empty if the box holds nothing that stands out."""
@@ -27,10 +29,11 @@ class Segmentation:
     """λ, in standard deviations. Without a model there are none."""
     projection: Outline | None
     """The model's instance at that pose and those coefficients."""
-    evolution: tuple[Stage, ...]
+    evolution: tuple[EvolutionStep, ...]
     """The box, then each estimate and each step of the solver. Empty unless asked for."""
     used_network: bool
 
     @cached_property
     def mask(self) -> np.ndarray:
+        """Boolean, at the image's size."""
         return self.outline.mask(self.image_shape)

@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from phitrack.geometry import Box, Outline, redistance
-from phitrack.segmentation.clicks import click_marks, click_odds, held
-from phitrack.segmentation.crop import Guess
-from phitrack.segmentation.patch import blur
+from phitrack.segmentation.clicks import click_marks, click_odds, with_clicks
+from phitrack.segmentation.crop import NetworkMask
+from phitrack.segmentation.grid import blur
 from phitrack.segmentation.poses import PoseSearch
 from phitrack.segmentation.prompt import Click
 from phitrack.segmentation.search import BoxSearch
@@ -24,6 +24,8 @@ MIN_ODDS_WITH_MODEL = -1.0  # The network says no to a hidden part as firmly as 
 
 
 class SolverStart(NamedTuple):
+    """`covered` is how likely each pixel is to be hidden, and `trail` the estimates that led to `phi`."""
+
     phi: np.ndarray
     evidence: Evidence | Callable[[np.ndarray], Evidence]
     prior: Prior | None = None
@@ -32,7 +34,7 @@ class SolverStart(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Starter:
+class Initialiser:
     """The ways to start in one box. The view's φ is the box's."""
 
     view: View
@@ -44,39 +46,41 @@ class Starter:
 
     @cached_property
     def marks(self) -> np.ndarray:
+        """See `click_marks`."""
         return click_marks(self.clicks, self.view.window)
 
-    def from_network(self, guess: Guess) -> SolverStart:
+    def from_network(self, mask: NetworkMask) -> SolverStart:
         """With a model, the search fits its shapes to what the network sees, and completes that."""
-        odds = np.where(self.view.phi > 0, guess.on(self.view.window).clip(-MAX_ODDS, MAX_ODDS), np.float32(-MAX_ODDS))
+        odds = np.where(self.view.phi > 0, mask.on(self.view.window).clip(-MAX_ODDS, MAX_ODDS), np.float32(-MAX_ODDS))
         if self.search.model is None:
             return self._from_odds(odds)
-        hint = guess.on(self.search.patch(self.box).window).clip(MIN_ODDS_WITH_MODEL, MAX_ODDS)
+        hint = mask.on(self.search.grid(self.box).window).clip(MIN_ODDS_WITH_MODEL, MAX_ODDS)
         return self._from_search(hint, odds.clip(MIN_ODDS_WITH_MODEL))
 
     def from_colour(self) -> SolverStart:
+        """From the search alone, which any clicks guide."""
         if not self.clicks:
             return self._from_search(0.0)
-        patch = self.search.patch(self.box)
-        return self._from_search(CLICK_WEIGHT * click_odds(patch.colour, patch.window, self.clicks, patch.background))
+        grid = self.search.grid(self.box)
+        return self._from_search(CLICK_WEIGHT * click_odds(grid.colour, grid.window, self.clicks, grid.background))
 
     def from_box(self) -> SolverStart:
         """As in the papers: from the box, or the mean shape in it, with densities that adapt at every step."""
         model, window = self.search.model, self.view.window
         if model is None:
             return SolverStart(self.view.phi, self._evidence)
-        patch = self.search.patch(self.box)
-        _, pose = PoseSearch(model, patch).vote(np.zeros_like(patch.depth))
+        grid = self.search.grid(self.box)
+        _, pose = PoseSearch(model, grid).vote(np.zeros_like(grid.depth))
         prior = Prior(model, pose, np.zeros(len(model.modes)))
         phi = redistance(prior.level(window))
         return SolverStart(phi, self._evidence, prior, trail=[Outline(window, phi)])
 
     def _from_search(self, hint: np.ndarray | float, network_odds: np.ndarray | None = None) -> SolverStart:
-        model, window, grid = self.search.model, self.view.window, self.search.patch(self.box).window
+        model, window, coarse = self.search.model, self.view.window, self.search.grid(self.box).window
         estimates = self.search.estimates(self.box, hint)
         found = estimates[-1]
         odds, covered = (
-            grid.resample(blur(a, 0.7), window) for a in (found.odds.clip(-MAX_ODDS, MAX_ODDS), found.covered)
+            coarse.resample(blur(a, 0.7), window) for a in (found.odds.clip(-MAX_ODDS, MAX_ODDS), found.covered)
         )
         if network_odds is not None:  # They have the finer detail, where the object can be seen.
             odds = odds + (1 - covered) * (network_odds - odds) / 2
@@ -85,12 +89,12 @@ class Starter:
             prior = Prior(model, found.pose, np.zeros(len(model.modes))).refitted(
                 window, start.phi, self.settings, steps=6
             )
-        trail = (Outline(grid, redistance(blur(each.odds, 0.7))) for each in estimates)
+        trail = (Outline(coarse, redistance(blur(each.odds, 0.7))) for each in estimates)
         return start._replace(prior=prior, covered=covered, trail=trail)
 
     def _from_odds(self, odds: np.ndarray, seen: np.ndarray | float = 1.0) -> SolverStart:
         """An estimate gives the contour its start, teaches the data terms, and stays on as one of them."""
-        odds = held(odds, self.marks, MAX_ODDS)
+        odds = with_clicks(odds, self.marks, MAX_ODDS)
         phi = redistance(odds)
         data = self._evidence(phi, seen) if (phi > 0).any() else Evidence(odds)
         evidence = replace(data, force=data.force + self.settings.segment.weight * odds)
@@ -103,4 +107,6 @@ class Starter:
             term.memory = {}
             term.learn(view, seen * phi.clip(0, 1), seen * (-phi).clip(0, 1), keyframe=True)
         data = combined(self.terms, view)
-        return replace(data, force=held(np.where(self.view.phi > 0, seen * data.force, np.float32(-100)), self.marks))
+        return replace(
+            data, force=with_clicks(np.where(self.view.phi > 0, seen * data.force, np.float32(-100)), self.marks)
+        )

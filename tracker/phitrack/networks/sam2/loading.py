@@ -6,10 +6,10 @@ from functools import cache
 
 from phitrack.networks.runtime import gpu_providers
 from phitrack.networks.sam2.network import Sam2
-from phitrack.networks.weights import Checkpoint, WeightsUnavailable, find_weights
+from phitrack.networks.weights import PublishedWeights, WeightsUnavailable, find_weights
 from phitrack.settings.network import NetworkSettings
 
-SAM2_TINY = Checkpoint(
+SAM2_TINY = PublishedWeights(
     "facebook/sam2.1-hiera-tiny",
     revision="de431c4043854a71d8101e17995dfe596bf101a5",
     sha256="48c14467e5cf9e51870511feb72c89688e82dd74523142c0538b663e193ac2a7",

@@ -18,6 +18,7 @@ PARTS: dict[str, Callable[[Layers], list[str]]] = {
 
 
 def build_graph(part: str, weights: Path, size: int, quantised: bool) -> bytes:
+    """One of `PARTS`, for images of `size` pixels a side, with 8-bit products if it is `quantised`."""
     with safe_open(weights, "numpy") as file:
         graph = Layers(file.get_tensor, size, quantised)
         return graph.serialise(PARTS[part](graph))

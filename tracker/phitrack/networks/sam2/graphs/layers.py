@@ -24,12 +24,15 @@ class Affine(NamedTuple):
     bias: np.ndarray
 
     def after(self, first: "Affine") -> "Affine":
+        """The map that applies `first` and then this one."""
         return Affine(self.matrix @ first.matrix, self.matrix @ first.bias + self.bias)
 
     def plus(self, offset: np.ndarray) -> "Affine":
+        """This map with `offset` added to its result."""
         return Affine(self.matrix, self.bias + offset.ravel())
 
     def times(self, gain: np.ndarray | float) -> "Affine":
+        """This map with its result scaled by `gain`, one for all channels or one for each."""
         return Affine(self.matrix * np.reshape(gain, (-1, 1)), self.bias * gain)
 
 
@@ -48,6 +51,7 @@ class Layers(Graph):
         return self.input("features", [1, self.cells, CHANNELS])
 
     def parameters(self, layer: str) -> tuple[np.ndarray, np.ndarray]:
+        """A `layer`'s weight and bias."""
         return self.weight(f"{layer}.weight"), self.weight(f"{layer}.bias")
 
     def affine(self, layer: str) -> Affine:
@@ -67,17 +71,21 @@ class Layers(Graph):
         return self.fused("MatMulIntegerToFloat", levels, integers.T, step, scales, zero, "", bias)
 
     def perceptron(self, x: str, layer: str) -> str:
+        """The decoder's three linear layers, with ReLU between them."""
         for name in ("proj_in", "layers.0"):
             x = self.add("Relu", self.linear(x, f"{layer}.{name}", exact=True))
         return self.linear(x, f"{layer}.proj_out", exact=True)
 
     def normalise(self, x: str, layer: str, epsilon: float = 1e-6) -> str:
+        """Layer normalisation over the channels."""
         return self.add("LayerNormalization", x, *self.parameters(layer), epsilon=epsilon)
 
     def gelu(self, x: str) -> str:
+        """The exact GELU."""
         return self.add("Gelu", x)
 
     def attention(self, query: str, key: str, value: str, heads: int) -> str:
+        """Scaled dot-product attention, with so many `heads`."""
         return self.fused("MultiHeadAttention", query, key, value, num_heads=heads)
 
     def convolve(self, x: str, layer: str, **attributes: Any) -> str:
@@ -86,15 +94,19 @@ class Layers(Graph):
         return self.transpose(x, 0, 2, 3, 1)
 
     def fused(self, operator: str, *inputs: Any, **attributes: Any) -> str:
+        """As `add`, for one of ONNX Runtime's own operators."""
         return self.add(operator, *inputs, domain=RUNTIME_DOMAIN, **attributes)
 
     def reshape(self, x: str, *shape: int) -> str:
+        """`x` in another `shape`."""
         return self.add("Reshape", x, np.array(shape, np.int64))
 
     def transpose(self, x: str, *axes: int) -> str:
+        """`x` with its `axes` in this order."""
         return self.add("Transpose", x, perm=axes)
 
     def split(self, x: str, lengths: list[int], axis: int) -> list[str]:
+        """`x` cut along `axis` into parts of these `lengths`."""
         if len(lengths) == 1:
             return [x]
         return self.add_with_outputs(len(lengths), "Split", x, np.array(lengths, np.int64), axis=axis)

@@ -11,6 +11,7 @@ def cell_coordinates(side: int) -> np.ndarray:
 
 
 def frequencies(count: int) -> np.ndarray:
+    """`count` frequencies that fall geometrically from 1."""
     return WAVELENGTH_RANGE ** -(np.arange(count) / count)
 
 

@@ -20,19 +20,25 @@ _TEXTURE = 0.22
 _MOTION = 0.7
 _REACH = 0.16  # how far `smooth` carries a value where there is no edge, in box sides
 _EDGE = 2.0  # the step that stops it, in mean steps
-_ROOM = 2
+_MIN_BORDER = 2
 _OPEN_BARRIER = 0.4
 
 
 def blur(values: np.ndarray, sigma: float) -> np.ndarray:
+    """`values` as floats, under a Gaussian of `sigma` pixels."""
     return cv2.GaussianBlur(values.astype(np.float32, copy=False), (0, 0), sigma)
 
 
-class Patch:
+class SearchGrid:
+    """The colour, texture and motion in and round a `box` of an `image`.
+
+    Motion is measured into the `following` frame. `step` is the image pixels to a grid pixel, as far as the limits on
+    the grid's size allow.
+    """
+
     def __init__(
         self, image: np.ndarray, box: Box, settings: Settings, following: np.ndarray | None = None, step: float = 1
     ) -> None:
-        """`step` is the image pixels to a grid pixel, as far as the limits on the grid's size allow."""
         x, y, width, height = box
         options, denoise = settings.segment, settings.window.denoise
         self._attached = options.attached
@@ -76,7 +82,7 @@ class Patch:
     def background(self) -> np.ndarray:
         """What lies outside the box, or the picture's own rim where the box leaves little else."""
         left, top, width, height = self.box
-        room = np.array([left, top, self.window.width - left - width, self.window.height - top - height]) > _ROOM
+        room = np.array([left, top, self.window.width - left - width, self.window.height - top - height]) > _MIN_BORDER
         # Where the box meets the picture's edge, the object may well be cut by it.
         beyond = (self.u < 0) & room[0] | (self.v < 0) & room[1] | (self.u > 1) & room[2] | (self.v > 1) & room[3]
         if room.sum() < 3:

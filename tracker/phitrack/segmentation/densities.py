@@ -2,27 +2,27 @@
 
 import numpy as np
 
-from phitrack.segmentation.patch import Patch
+from phitrack.segmentation.grid import SearchGrid
 
 COLOURS = 64
 _CELLS = 12
 _BANDWIDTH = 0.15  # in appearance, whose total variance is about one
-_NEARBY = 0.33  # in box sides
-_AFAR = 0.05  # the weight of pixels that are not nearby
-_DOUBT = 0.05
+_NEAR_RADIUS = 0.33  # in box sides
+_FAR_WEIGHT = 0.05  # the weight of pixels that are not nearby
+_DENSITY_FLOOR = 0.05
 
 
-class Palette:
-    """The patch reduced to a few appearances and cells, so that estimating densities again costs one histogram."""
+class Densities:
+    """The grid reduced to a few appearances and cells, so that estimating densities again costs one histogram."""
 
-    def __init__(self, patch: Patch) -> None:
-        height, width = patch.window.shape
-        centres, labels = _cluster(patch.features.reshape(height * width, -1))
+    def __init__(self, grid: SearchGrid) -> None:
+        height, width = grid.window.shape
+        centres, labels = _cluster(grid.features.reshape(height * width, -1))
         self.labels = labels.reshape(height, width)
         cells = (np.arange(height) * _CELLS // height)[:, None] * _CELLS + np.arange(width) * _CELLS // width
         self._bins = cells * COLOURS + self.labels
-        places = np.indices((_CELLS, _CELLS)).reshape(2, -1).T * (height, width) / (_CELLS * patch.side)
-        self._near = _affinity(places, _NEARBY) + _AFAR
+        places = np.indices((_CELLS, _CELLS)).reshape(2, -1).T * (height, width) / (_CELLS * grid.side)
+        self._near = _affinity(places, _NEAR_RADIUS) + _FAR_WEIGHT
         self._alike = _affinity(centres, _BANDWIDTH)
         self._alike /= self._alike.sum(1, keepdims=True)
         self._all = self._histograms(np.ones((height, width)))
@@ -31,7 +31,7 @@ class Palette:
         """log p_in / p_out of each pixel's appearance, given how likely each pixel is to be the object's."""
         within = self._histograms(inside)
         p_in, p_out, p_any = (h / (h.sum(1, keepdims=True) + 1e-6) for h in (within, self._all - within, self._all))
-        floor = _DOUBT * p_any + 1e-5
+        floor = _DENSITY_FLOOR * p_any + 1e-5
         return np.log((p_in + floor) / (p_out.clip(0) + floor), dtype=np.float32).ravel()[self._bins]
 
     def mean(self, values: np.ndarray, weights: np.ndarray) -> np.ndarray:
