@@ -8,12 +8,12 @@ import subprocess
 import sys
 
 import pytest
-from phitrack.io.exchange.drafts import draft_for
 
 from files.media import contents, discs, save, save_job
 from phitrack.annotation import Project, export_saved
 from phitrack.batch import run_batch, running
 from phitrack.errors import InputError
+from phitrack.export.drafts import draft_for
 from phitrack.io.destination import Destination
 from phitrack.io.exchange import coco
 from phitrack.live import LiveSession, open_feed
