@@ -11,6 +11,8 @@ from files.media import contents, discs, save, write_video
 from phitrack.batch import read_jobs, run_batch
 from phitrack.batch.work import do_job
 from phitrack.errors import InputError
+from phitrack.io import read_labels
+from phitrack.metrics import jaccard
 from phitrack.pipeline import track
 from phitrack.scenes.heart import Heart
 
@@ -112,6 +114,14 @@ def test_a_mixed_batch_goes_past_bad_jobs_and_a_rerun_skips_what_is_finished(inp
     assert [outcome.status for _, outcome in ended] == ["skipped", "failed", "skipped", "skipped", "failed"]
     assert summary(tmp_path)[3]["ef_percent"] == study["ef_percent"]
     assert (tmp_path / "=1+1/shape.csv").stat().st_mtime_ns == stamp
+
+
+@pytest.mark.parametrize("row", ["track,clip.mp4,48 16,,2", "segment,still.png,48 16; 50 18,5 5,"])
+def test_a_job_starts_from_points(inputs, tmp_path, row):
+    [job] = jobs_in(inputs, f"config,command,source,point,outside,end\nfast,{row}\n")
+    assert do_job(job, tmp_path, "first", force=False).status == "finished"
+    mask = read_labels(max((tmp_path / job.name).glob("mask*/*.png"), default=tmp_path / job.name / "mask.png"))
+    assert jaccard(mask > 0, TRUTH[2 if job.command == "track" else 0] > 0) > 0.85
 
 
 def test_a_job_whose_mask_changed_is_neither_skipped_nor_replaced_unasked(inputs, tmp_path):

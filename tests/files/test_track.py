@@ -155,12 +155,13 @@ def test_sound_can_be_switched_off(clip, tmp_path):
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        ({"init": None}, "either --init"),
-        ({"box": (1, 1, 9, 9)}, "either --init"),
+        ({"init": None}, "either `init`"),
+        ({"box": (1, 1, 9, 9)}, "either `init`"),
         ({"init": None, "box": (500, 500, 9, 9)}, "box"),
+        ({"init": None, "point": (500, 5)}, "clip.mp4: the point 500,5"),
         ({"init": "missing.png"}, "missing.png: no such file"),
         ({"start": 24}, "last frame of .* is 23"),
-        ({"start": 5, "end": 4}, "--end 4"),
+        ({"start": 5, "end": 4}, "`end` 4"),
         ({"fps": 0}, "frame rate"),
         ({"overrides": ["outputs.overlai=false"]}, "unknown setting"),
         ({"model": __file__}, "not a phitrack shape model"),
@@ -173,6 +174,14 @@ def test_bad_input_gets_one_line_and_costs_no_earlier_result(clip, finished, tmp
             track(clip / "clip.mp4", out, **{"init": clip / "first.png", "force": True} | options)
     assert contents(earlier) == contents(finished)
     assert not (tmp_path / "new").exists()
+
+
+def test_points_and_boxes_are_objects_in_the_order_typed(clip, tmp_path, cli):
+    starts = "--point", "48,47", "--box", "33,3,31,27"
+    cli("track", clip / "clip.mp4", *starts, "--end", 5, "--config", "fast", "--out", tmp_path)
+    for frame in (0, 5):
+        labels = np.array(Image.open(tmp_path / f"masks/{frame:05}.png"))
+        assert jaccard(labels == 1, TRUTH[frame] == 7) > 0.85 and jaccard(labels == 2, TRUTH[frame] == 3) > 0.85
 
 
 def test_keyframes_outside_the_clip_or_the_range_are_refused(clip, tmp_path):

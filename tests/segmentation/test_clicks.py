@@ -63,10 +63,11 @@ def test_a_click_far_from_the_first_needs_no_further_encoding(image, with_networ
 
 
 def test_an_object_leaves_out_what_was_clicked_as_another(image, config):
-    both, right = Segmenter(image, config=config).segment_each(
+    both, right = Segmenter(image, config=config).outline_each(
         [Prompt.of((90, 80, 130, 80)), Prompt.of(points=[RIGHT])]
     )
-    assert both.mask[LEFT[::-1]] and not both.mask[RIGHT[::-1]] and right.mask[RIGHT[::-1]]
+    both, right = both.mask(image.shape), right.mask(image.shape)
+    assert both[LEFT[::-1]] and not both[RIGHT[::-1]] and right[RIGHT[::-1]]
 
 
 def test_a_model_completes_an_object_that_is_clicked(config):

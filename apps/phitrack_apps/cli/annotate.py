@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from phitrack.errors import InputError
-from phitrack_apps.cli.options import Config, Fps, Model, Overrides
+from phitrack_apps.cli.options import ConfigOption, Fps, Model, SetOption
 
 
 def annotate(
@@ -19,8 +19,8 @@ def annotate(
     series: Annotated[str | None, typer.Option(help="The series to open, in a study that has several.")] = None,
     fps: Fps = None,
     model: Model = None,
-    config: Config = "",
-    overrides: Overrides = None,
+    config: ConfigOption = "",
+    overrides: SetOption = None,
 ) -> None:
     """Outline, track, correct and export in a window."""
     from phitrack.annotation import SUFFIX, Project

@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from phitrack.errors import with_options
 from phitrack_apps.cli.options import Out
 
 if TYPE_CHECKING:
-    from phitrack.batch import Job, Outcome
+    from phitrack.batch import BatchJob, Outcome
 
 
 def batch(
@@ -39,6 +40,8 @@ def batch(
     raise typer.Exit(bool(counts["failed"]))
 
 
-def _report(job: "Job", outcome: "Outcome", ended: int, total: int) -> None:
-    detail = {"failed": f": {outcome.error}", "finished": f" in {outcome.seconds or 0:.1f} s"}.get(outcome.status, "")
+def _report(job: "BatchJob", outcome: "Outcome", ended: int, total: int) -> None:
+    detail = {"failed": f": {with_options(outcome.error)}", "finished": f" in {outcome.seconds or 0:.1f} s"}.get(
+        outcome.status, ""
+    )
     typer.echo(f"[{ended}/{total}] {job.name} {outcome.status}{detail}", err=True)

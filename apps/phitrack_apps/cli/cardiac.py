@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 import typer
 
 from phitrack.typed import numbers
-from phitrack_apps.cli.options import Force, Overrides
+from phitrack_apps.cli.options import Force, SetOption
 from phitrack_apps.cli.progress import progress_bar
 
 START, STUDY, BIPLANE = "Guidance", "The study", "A second long-axis view"
@@ -50,7 +50,7 @@ def cardiac(
     config: Annotated[
         str | None, typer.Option(metavar="PRESET_OR_FILE", help="By default cardiac or echo, as suits the study.")
     ] = None,
-    overrides: Overrides = None,
+    overrides: SetOption = None,
     force: Force = False,
 ) -> None:
     """Measure the ventricles in a cine MR or ultrasound study. Research software, not a medical device.

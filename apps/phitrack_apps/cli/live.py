@@ -11,7 +11,7 @@ import typer
 
 from phitrack.errors import InputError
 from phitrack.typed import numbers
-from phitrack_apps.cli.options import Config, Force, Fps, Model, Overrides
+from phitrack_apps.cli.options import ConfigOption, Force, Fps, Model, SetOption
 
 if TYPE_CHECKING:
     from phitrack.live import Feed, LiveSession
@@ -37,8 +37,8 @@ def live(
     ] = None,
     fps: Fps = None,
     model: Model = None,
-    config: Config = "webcam",
-    overrides: Overrides = None,
+    config: ConfigOption = "webcam",
+    overrides: SetOption = None,
     force: Force = False,
 ) -> None:
     """Track objects live from a camera or a stream."""

@@ -7,7 +7,7 @@ import typer
 from typer.core import TyperCommand
 
 from phitrack.errors import InputError
-from phitrack.typed import check_overrides
+from phitrack.typed import check_overrides, numbers
 
 
 class Command(TyperCommand):
@@ -27,15 +27,24 @@ class Command(TyperCommand):
         return super().parse_args(ctx, args)
 
 
-Config = Annotated[
+def objects_in_order(context: typer.Context, box: list[str] | None, point: list[str] | None) -> list[tuple[float, ...]]:
+    """The numbers of each `box` and each `point`, in the order in which the command in `context` was given them."""
+    given = {"box": (iter(box or ()), "X,Y,W,H"), "point": (iter(point or ()), "X,Y")}
+    names = [name for name in context.meta["order"] if name in given]
+    return [numbers(next(given[name][0]), f"--{name}", given[name][1]) for name in names]
+
+
+Boxes = Annotated[list[str] | None, typer.Option(metavar="X,Y,W,H", help="A box round an object. Repeat it for more.")]
+Points = Annotated[list[str] | None, typer.Option(metavar="X,Y", help="A point on an object. Repeat it for more.")]
+ConfigOption = Annotated[
     str,
     typer.Option(
         "--config",
         metavar="PRESET_OR_FILE",
-        help="default, accurate, webcam, soccer, cardiac, echo, or a TOML file.",
+        help="default, fast, accurate, webcam, soccer, cardiac, echo, or a TOML file.",
     ),
 ]
-Overrides = Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change one setting.")]
+SetOption = Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change one setting.")]
 Model = Annotated[Path | None, typer.Option("--model", help="A shape model to use as the prior.")]
 Fps = Annotated[float | None, typer.Option(metavar="RATE", help="The frame rate of a source that has none (else 30).")]
 Out = Annotated[Path, typer.Option("--out", help="Where the results go.")]

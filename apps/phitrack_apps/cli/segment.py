@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from phitrack.typed import numbers
-from phitrack_apps.cli.options import Config, Force, Model, Out, Overrides
+from phitrack_apps.cli.options import ConfigOption, Force, Model, Out, SetOption
 
 
 def segment(
@@ -18,8 +18,8 @@ def segment(
     outside: Annotated[list[str] | None, typer.Option(metavar="X,Y", help="A point that is not on it.")] = None,
     model: Model = None,
     evolution: Annotated[bool, typer.Option("--evolution", help="Also draw a strip of the evolution.")] = False,
-    config: Config = "default",
-    overrides: Overrides = None,
+    config: ConfigOption = "default",
+    overrides: SetOption = None,
     force: Force = False,
 ) -> None:
     """Outline one object in an image, from a box or points. Each point corrects what those before it give."""

@@ -6,12 +6,12 @@ from typing import Annotated
 
 import typer
 
-from phitrack.typed import numbers
-from phitrack_apps.cli.options import Config, Force, Fps, Model, Out, Overrides
+from phitrack_apps.cli.options import Boxes, ConfigOption, Force, Fps, Model, Out, Points, SetOption, objects_in_order
 from phitrack_apps.cli.progress import progress_bar
 
 
 def track(
+    context: typer.Context,
     source: Annotated[
         Path, typer.Argument(help="A video, a folder of frames, a TIFF stack, or a DICOM or NIfTI loop.")
     ],
@@ -23,12 +23,11 @@ def track(
             help="The first frame's mask, masks named by frame number, annotations or a project.",
         ),
     ] = None,
-    box: Annotated[
-        list[str] | None, typer.Option(metavar="X,Y,W,H", help="A box round an object. Repeat it for more objects.")
-    ] = None,
+    box: Boxes = None,
+    point: Points = None,
     model: Model = None,
-    config: Config = "default",
-    overrides: Overrides = None,
+    config: ConfigOption = "default",
+    overrides: SetOption = None,
     start: Annotated[int, typer.Option(metavar="N", help="The first frame to track, counted from 0.")] = 0,
     end: Annotated[int | None, typer.Option(metavar="N", help="The last frame to track.")] = None,
     fps: Fps = None,
@@ -37,29 +36,18 @@ def track(
 ) -> None:
     """Track outlines through a video. Writes masks, an overlay, pose and shape for each frame, and shape models.
 
+    Each box and each point is an object, numbered in the order given.
     Switch an output off with --set outputs.NAME=false: masks, overlay, sound, table, models or plot.
     """
     began = time.perf_counter()
-    boxes = [numbers(text, "--box", "X,Y,W,H") for text in box or ()]
+    prompts = tuple(objects_in_order(context, box, point))
     try:
-        from phitrack import pipeline
+        from phitrack.pipeline import TrackJob, run_job
+        from phitrack.settings import load_settings
 
+        job = TrackJob(source, out, init, prompts, model, load_settings(config, overrides), start, end, fps)
         with progress_bar("Tracking") as progress:
-            run = pipeline.track(
-                source,
-                out,
-                init=init,
-                box=boxes,
-                model=model,
-                config=config,
-                overrides=overrides,
-                start=start,
-                end=end,
-                fps=fps,
-                force=force,
-                resume=resume,
-                progress=progress,
-            )
+            run = run_job(job, force=force, resume=resume, progress=progress)
     except KeyboardInterrupt:
         typer.echo("Stopped. The finished frames are kept; add --resume to the same command to go on.", err=True)
         raise typer.Exit(130) from None

@@ -3,23 +3,23 @@
 import logging
 from collections.abc import Callable
 
-from phitrack.batch.jobs import Job
+from phitrack.batch.jobs import BatchJob
 from phitrack.batch.work import Ends, Outcome, failure
 from phitrack.errors import InputError
 
 CONNECT_SECONDS = 10
 
 
-def run_on_cluster(work: Callable[[Job], Outcome], jobs: dict[int, Job], address: str) -> Ends:
-    """The scheduler gives a dead worker's job to another, which resumes it."""
+def run_on_cluster(work: Callable[[BatchJob], Outcome], jobs: dict[int, BatchJob], address: str) -> Ends:
+    """Do `work` on each of `jobs` through the scheduler at `address`, which gives a dead worker's job to another."""
     try:
         from distributed import Client, as_completed
     except ImportError:
-        raise InputError("--scheduler needs Dask: install phitrack with its extra, cluster") from None
+        raise InputError("`scheduler` needs Dask: install phitrack with its extra, cluster") from None
     try:
         client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError, TypeError, RuntimeError) as error:
-        raise InputError(f"--scheduler {address}: no Dask scheduler answers there ({error})") from None
+        raise InputError(f"`scheduler` {address}: no Dask scheduler answers there ({error})") from None
     with client:
         if not client.nthreads():
             logging.getLogger("phitrack").warning(f"{address}: the scheduler has no workers yet; waiting for one")

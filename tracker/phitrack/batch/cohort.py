@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from urllib.parse import quote
 
-from phitrack.batch.jobs import Job
+from phitrack.batch.jobs import BatchJob
 from phitrack.batch.work import Outcome
 from phitrack.errors import InputError
 from phitrack.io.destination import replacing
@@ -14,13 +14,13 @@ MARK = '<meta name="generator" content="phitrack batch">'
 COLUMNS = {"ef_percent": "EF %", "edv_ml": "EDV mL", "mass_g": "Mass g", "rv_ef_percent": "Right EF %"}
 
 
-def check_page(out: Path, jobs: Sequence[Job]) -> None:
+def check_page(out: Path, jobs: Sequence[BatchJob]) -> None:
     path = out / PAGE
     if any(job.command == "cardiac" for job in jobs) and path.is_file() and MARK.encode() not in path.read_bytes():
         raise InputError(f"{path}: this is not a batch's page; move it away, or choose another folder")
 
 
-def write_page(out: Path, ended: Sequence[tuple[Job, Outcome]]) -> None:
+def write_page(out: Path, ended: Sequence[tuple[BatchJob, Outcome]]) -> None:
     if not (studies := [(job, outcome) for job, outcome in ended if job.command == "cardiac"]):
         return
     import jinja2

@@ -7,31 +7,36 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from phitrack.batch.jobs import Job
+from phitrack.batch.jobs import BatchJob
 from phitrack.errors import InputError
 from phitrack.settings import load_settings, presets
 from phitrack.typed import check_overrides, number_groups, numbers
 
-Measures = dict[str, Any]
+Summary = dict[str, Any]
 
 
-def config_of(job: Job) -> str | None:
+def config_of(job: BatchJob) -> str | None:
+    """A `job`'s preset, the path of its settings file, or None."""
     name = job.options.get("config")
     return name if name is None or name.lower() in presets() else str(job.path("config"))
 
 
-def _overrides(job: Job) -> list[str]:
+def _overrides(job: BatchJob) -> list[str]:
     """`key=value` pairs, apart by spaces, commas or semicolons."""
     pairs = [pair for pair in re.split(r"[\s;,]+(?=[\w.-]+\s*=)", job.options.get("set", "")) if pair]
     check_overrides(pairs)
     return pairs
 
 
-def _numbers(job: Job, option: str, form: str) -> Any:
+def _numbers(job: BatchJob, option: str, form: str) -> Any:
     return numbers(job.options[option], option, form) if option in job.options else None
 
 
-def _whole(job: Job, option: str) -> int | None:
+def _groups(job: BatchJob, option: str, form: str) -> tuple[tuple[float, ...], ...]:
+    return number_groups(job.options[option], option, form) if option in job.options else ()
+
+
+def _whole(job: BatchJob, option: str) -> int | None:
     if (text := job.options.get(option)) is None:
         return None
     if not (digits := re.fullmatch(r"\+?([0-9]+)([.,]0{1,2})?", text)):  # 1.000 could be a thousand.
@@ -39,19 +44,19 @@ def _whole(job: Job, option: str) -> int | None:
     return int(digits[1])
 
 
-def _decimal(job: Job, option: str) -> float | None:
+def _decimal(job: BatchJob, option: str) -> float | None:
     text = job.options.get(option)
     if text and re.fullmatch(r"[0-9]+,[0-9]{3}", text):
         raise InputError(f"{option} {text}: the comma is ambiguous; use a decimal point and no separator of thousands")
     return numbers(text.replace(",", "."), option, "N")[0] if text else None
 
 
-def _track(job: Job, out: Path, force: bool) -> Measures:
+def _track(job: BatchJob, out: Path, force: bool) -> Summary:
     from phitrack.pipeline import TrackJob, run_job
 
     settings = load_settings(config_of(job) or "default", _overrides(job))
-    boxes = number_groups(job.options["box"], "box", "X,Y,W,H") if "box" in job.options else ()
-    start = job.path("init"), boxes, job.path("model")
+    prompts = _groups(job, "box", "X,Y,W,H") + _groups(job, "point", "X,Y")
+    start = job.path("init"), prompts, job.path("model")
     frames = _whole(job, "start") or 0, _whole(job, "end"), _decimal(job, "fps")
     run = run_job(TrackJob(job.source, out, *start, settings, *frames), force=True, resume=not force)
     confidence, tracked = 0.0, Counter[str]()
@@ -67,17 +72,17 @@ def _track(job: Job, out: Path, force: bool) -> Measures:
     }
 
 
-def _segment(job: Job, out: Path, force: bool) -> Measures:
+def _segment(job: BatchJob, out: Path, force: bool) -> Summary:
     from phitrack.pipeline.still import segment_file
+    from phitrack.segmentation import Prompt
 
-    if (box := _numbers(job, "box", "X,Y,W,H")) is None:
-        raise InputError("segment needs a box")
+    prompt = Prompt.of(_numbers(job, "box", "X,Y,W,H"), _groups(job, "point", "X,Y"), _groups(job, "outside", "X,Y"))
     config, model = config_of(job) or "default", job.path("model")
-    result = segment_file(job.source, out, box, model=model, config=config, overrides=_overrides(job), force=True)
+    result = segment_file(job.source, out, prompt, model=model, config=config, overrides=_overrides(job), force=True)
     return {"area_px": result.outline.area, **asdict(result.pose), "mirrored": int(result.pose.mirrored)}
 
 
-def _cardiac(job: Job, out: Path, force: bool) -> Measures:
+def _cardiac(job: BatchJob, out: Path, force: bool) -> Summary:
     from phitrack.cardiac import run_study
 
     if (view := job.options.get("view", "").lower()) not in ("", "short-axis", "long-axis"):
@@ -91,4 +96,8 @@ def _cardiac(job: Job, out: Path, force: bool) -> Measures:
     return run_study(job.source, out, **options, config=config_of(job), overrides=_overrides(job), force=True)
 
 
-COMMANDS: dict[str, Callable[[Job, Path, bool], Measures]] = {"track": _track, "segment": _segment, "cardiac": _cardiac}
+COMMANDS: dict[str, Callable[[BatchJob, Path, bool], Summary]] = {
+    "track": _track,
+    "segment": _segment,
+    "cardiac": _cardiac,
+}

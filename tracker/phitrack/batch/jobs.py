@@ -11,8 +11,8 @@ from phitrack.io.tables import SURPLUS, read_table
 
 _SHARED = ("source", "config", "set")
 OPTIONS = {
-    "track": (*_SHARED, "init", "box", "model", "start", "end", "fps"),
-    "segment": (*_SHARED, "box", "model"),
+    "track": (*_SHARED, "init", "box", "point", "model", "start", "end", "fps"),
+    "segment": (*_SHARED, "box", "point", "outside", "model"),
     "cardiac": (
         *_SHARED,
         "init",
@@ -36,7 +36,9 @@ FILE_OPTIONS = ("source", "init", "epi", "model", "weights")
 
 
 @dataclass(frozen=True)
-class Job:
+class BatchJob:
+    """One row of a job list."""
+
     name: str  # Of its folder.
     command: str
     options: dict[str, str]  # As typed.
@@ -46,17 +48,19 @@ class Job:
 
     @property
     def source(self) -> Path:
+        """The video, image or study."""
         return self.path("source") or self.base
 
     def path(self, option: str) -> Path | None:
+        """The file that an `option` names, if the row gives it."""
         if (text := self.options.get(option)) is None:
             return None
         path = self.base / Path(text).expanduser()
         return path if path.exists() else self.base / text.replace("\\", "/")  # The list may be from Windows.
 
 
-def read_jobs(path: Path) -> list[Job]:
-    """A fault in one row fails that job alone; a fault in the header fails them all."""
+def read_jobs(path: Path) -> list[BatchJob]:
+    """The jobs in the table at `path`. A fault in one row fails that job alone; one in the header fails them all."""
     rows = read_table(path, ("source", "video", "image", "study"))
     if not rows:
         raise InputError(f"{path}: there is no job under the header")
@@ -81,7 +85,7 @@ def read_jobs(path: Path) -> list[Job]:
         if surplus:
             fault = f"there are more cells than columns; put a value that has '{surplus}' in quotes"
         taken[name.casefold()] += 1
-        jobs.append(Job(name, command, cells, path.absolute().parent, extras, fault and f"line {line}: {fault}"))
+        jobs.append(BatchJob(name, command, cells, path.absolute().parent, extras, fault and f"line {line}: {fault}"))
     return jobs
 
 

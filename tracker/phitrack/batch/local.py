@@ -12,15 +12,18 @@ from multiprocessing.connection import Connection
 
 import cv2
 
-from phitrack.batch.jobs import Job
+from phitrack.batch.jobs import BatchJob
 from phitrack.batch.work import Ends, Outcome
 from phitrack.networks import limit_threads
 
 ATTEMPTS = 2
 
 
-def run_locally(work: Callable[[Job], Outcome], jobs: dict[int, Job], workers: int | None) -> Ends:
-    """Each worker is a pool of its own: in a shared one, a process that dies takes every job with it."""
+def run_locally(work: Callable[[BatchJob], Outcome], jobs: dict[int, BatchJob], workers: int | None) -> Ends:
+    """Do `work` on each of `jobs`, in so many `workers`.
+
+    Each worker is a pool of its own: in a shared one, a process that dies takes every job with it.
+    """
     workers = workers or cv2.getNumberOfCPUs()  # It heeds affinity and a container's quota.
     threads = cv2.getNumberOfCPUs() // min(workers, len(jobs) or 1)
     context = multiprocessing.get_context("spawn")

@@ -12,10 +12,10 @@ from pathlib import Path
 
 from phitrack.batch import cohort
 from phitrack.batch.cluster import run_on_cluster
-from phitrack.batch.jobs import FILE_OPTIONS, SUMMARY, Job, read_jobs
+from phitrack.batch.jobs import FILE_OPTIONS, SUMMARY, BatchJob, read_jobs
 from phitrack.batch.local import run_locally
 from phitrack.batch.work import RECORD, Outcome, do_job
-from phitrack.errors import InputError
+from phitrack.errors import InputError, with_options
 from phitrack.io.destination import locked
 from phitrack.io.tables import write_table
 
@@ -30,11 +30,15 @@ def run_batch(
     workers: int | None = None,
     scheduler: str | None = None,
     force: bool = False,
-    report: Callable[[Job, Outcome, int, int], None] | None = None,
-) -> list[tuple[Job, Outcome]]:
-    """Run a job list. `report` is called as each job ends, with the numbers of jobs that have ended and in all."""
+    report: Callable[[BatchJob, Outcome, int, int], None] | None = None,
+) -> list[tuple[BatchJob, Outcome]]:
+    """Run the list in `jobs_file`, each job in its folder under `out`, and return every job with its outcome.
+
+    `workers` jobs run at once, by default one for each core, unless a Dask `scheduler` is named by its address. `force`
+    does finished jobs again. `report` is called as each job ends, with the numbers of jobs that have ended and in all.
+    """
     if workers is not None and (workers < 1 or scheduler):
-        raise InputError(f"--workers {workers}: expected at least 1, and no --scheduler, which has its own workers")
+        raise InputError(f"`workers` {workers}: expected at least 1, and no `scheduler`, which has its own workers")
     jobs, out = read_jobs(Path(jobs_file)), Path(out).absolute()
     _check_summary(out / SUMMARY, Path(jobs_file))
     cohort.check_page(out, jobs)
@@ -74,7 +78,7 @@ def _check_summary(path: Path, jobs_file: Path) -> None:
             raise InputError(f"{path}: this is not a batch's summary; move it away, or choose another folder")
 
 
-def _check_inputs(jobs: list[Job], out: Path) -> None:
+def _check_inputs(jobs: list[BatchJob], out: Path) -> None:
     """Before every job is done again: none may read what another has written. Each guards its own folder."""
     done = {folder.resolve(): job for job in jobs if ((folder := out / job.name) / RECORD).is_file()}
     for job in jobs:
@@ -82,10 +86,12 @@ def _check_inputs(jobs: list[Job], out: Path) -> None:
             links = [each for each in path.iterdir() if each.is_symlink()] if path.is_dir() else []
             for place in (place for each in (path, *links) for place in (each.resolve(), *each.resolve().parents)):
                 if (other := done.get(place, job)) is not job:
-                    raise InputError(f"{path}: {job.name} reads this, and --force would replace it as {other.name}'s")
+                    raise InputError(
+                        f"{path}: {job.name} reads this, and `force=True` would replace it as {other.name}'s"
+                    )
 
 
-def _write_last_summary(path: Path, jobs: list[Job], outcomes: list[Outcome]) -> None:
+def _write_last_summary(path: Path, jobs: list[BatchJob], outcomes: list[Outcome]) -> None:
     try:
         _write_summary(path, jobs, outcomes)
     except PermissionError:
@@ -94,13 +100,16 @@ def _write_last_summary(path: Path, jobs: list[Job], outcomes: list[Outcome]) ->
         logging.getLogger("phitrack").warning(f"{path} is open in another program, so the summary is in {spare.name}")
 
 
-def _write_summary(path: Path, jobs: list[Job], outcomes: list[Outcome]) -> None:
+def _write_summary(path: Path, jobs: list[BatchJob], outcomes: list[Outcome]) -> None:
     measures = list(dict.fromkeys(name for outcome in outcomes for name in outcome.measures))
     extras = list(dict.fromkeys(name for job in jobs for name in job.extras))
     rows = (
         (
             *(job.name, job.command, job.options.get("source"), outcome.status),
-            *map(_rounded, (outcome.seconds, outcome.error, *map(outcome.measures.get, measures))),
+            *map(
+                _rounded,
+                (outcome.seconds, outcome.error and with_options(outcome.error), *map(outcome.measures.get, measures)),
+            ),
             *map(job.extras.get, extras),
         )
         for job, outcome in zip(jobs, outcomes, strict=True)

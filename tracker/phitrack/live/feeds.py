@@ -42,7 +42,7 @@ def open_feed(source: str | int | Path | None, size: tuple[int, int] = DEFAULT_S
         return CameraFeed(int(text), size, fps or DEFAULT_RATE)
     if re.match(r"[A-Za-z][\w+.-]+://", text):
         if fps is not None:
-            raise InputError(f"--fps {fps:g}: a stream sets its own pace")
+            raise InputError(f"`fps` {fps:g}: a stream sets its own pace")
         return StreamFeed(text)
     if text.startswith(("/dev/video", "/dev/v4l/")):
         return CameraFeed(text, size, fps or DEFAULT_RATE)

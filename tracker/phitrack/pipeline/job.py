@@ -16,7 +16,7 @@ class TrackJob:
     source: Path
     out: Path
     init: Path | None = None  # A mask for frame `start`, or a folder of keyframe masks.
-    prompts: tuple[tuple[float, ...], ...] = ()  # Objects 1, 2, ... in frame `start`: each a box's x, y, width, height.
+    prompts: tuple[tuple[float, ...], ...] = ()  # Objects 1, 2, ... in frame `start`: a box or a point each.
     model: Path | None = None
     settings: Settings = field(default_factory=Settings)
     start: int = 0
@@ -25,13 +25,13 @@ class TrackJob:
 
     def __post_init__(self) -> None:
         if (self.init is None) == (not self.prompts):
-            raise InputError("say where the object is, with either --init MASK_OR_FOLDER or --box X,Y,W,H")
+            raise InputError("say where the object is, with either `init`, or `box` or `point`")
         if len(self.prompts) > MAX_OBJECTS:
             raise InputError(f"{len(self.prompts)} objects are past the limit of {MAX_OBJECTS}")
         if self.start < 0:
-            raise InputError(f"--start {self.start}: frames are counted from 0")
+            raise InputError(f"`start` {self.start}: frames are counted from 0")
         if self.end is not None and self.end < self.start:
-            raise InputError(f"--end {self.end}: this is before the first frame to track, {self.start}")
+            raise InputError(f"`end` {self.end}: this is before the first frame to track, {self.start}")
 
     @property
     def files(self) -> dict[str, Path | None]:

@@ -34,7 +34,7 @@ Progress = Callable[[int, int], None]
 
 _CHANGES = {
     "source": "it was started with another source, or its frames have changed",
-    "prompts": "it was started with another --box",
+    "prompts": "it was started with another --box or --point",
 }
 
 
@@ -44,6 +44,7 @@ def track(
     *,
     init: str | Path | None = None,
     box: Sequence[float] | Sequence[Sequence[float]] | None = None,
+    point: Sequence[float] | Sequence[Sequence[float]] | None = None,
     model: str | Path | None = None,
     config: Config = "default",
     overrides: Iterable[str] | None = None,
@@ -54,9 +55,10 @@ def track(
     resume: bool = False,
     progress: Progress | None = None,
 ) -> Run:
-    """The `track` command, with its options. `box` is one box, or a list of them for as many objects."""
+    """The `track` command, with its options. `box` and `point` are each one object or a list of them, boxes first."""
     init, model = (None if path is None else Path(path) for path in (init, model))
-    prompts = () if box is None or not len(box) else tuple(map(tuple, np.atleast_2d(np.asarray(box, float)).tolist()))
+    given = (np.atleast_2d(np.asarray(each, float)) for each in (box, point) if each is not None and len(each))
+    prompts = tuple(tuple(numbers) for rows in given for numbers in rows.tolist())
     job = TrackJob(Path(source), Path(out), init, prompts, model, load_settings(config, overrides), start, end, fps)
     return run_job(job, force=force, resume=resume, progress=progress)
 

@@ -1,4 +1,4 @@
-"""From `--init` or `--box` to each object's keyframes."""
+"""From `--init`, `--box` or `--point` to each object's keyframes."""
 
 from collections.abc import Collection
 from pathlib import Path
@@ -14,6 +14,8 @@ from phitrack.io.medical.reading import is_nifti
 from phitrack.io.project_keyframes import read_project_keyframes
 from phitrack.io.run import lost_in
 from phitrack.pipeline.job import TrackJob
+from phitrack.segmentation import Prompt, Segmenter
+from phitrack.shape import ShapeModel
 from phitrack.tracking.schedule import Keyframes
 
 Starts = tuple[Keyframes, Collection[int]]
@@ -22,7 +24,7 @@ Starts = tuple[Keyframes, Collection[int]]
 
 def read_starts(job: TrackJob, source: Source, frames: range) -> Keyframes:
     if (init := job.init) is None:
-        return {label: {job.start: prompt} for label, prompt in enumerate(job.prompts, 1)}
+        return _from_prompts(job, source)
     keyframes: Keyframes
     shown: Collection[int]
     if is_nifti(init):
@@ -40,6 +42,18 @@ def read_starts(job: TrackJob, source: Source, frames: range) -> Keyframes:
     if not any(frame in frames for frame in shown):
         raise InputError(f"{init}: no keyframe shows an object in frames {frames[0]} to {frames[-1]}")
     return keyframes
+
+
+def _from_prompts(job: TrackJob, source: Source) -> Keyframes:
+    """Each box or point becomes an outline here, so the keyframe that is stored is the one that is tracked from."""
+    model = ShapeModel.load(job.model) if job.model else None
+    image, *following = (frame.image for frame in source.frames(job.start, min(job.start + 2, len(source))))
+    segmenter = Segmenter(image, model, job.settings, following=following[0] if following else None)
+    try:
+        outlines = segmenter.outline_each([Prompt.from_numbers(each) for each in job.prompts])
+    except InputError as error:
+        raise InputError(f"{job.source}: {error}") from None
+    return {label: {job.start: outline} for label, outline in enumerate(outlines, 1)}
 
 
 def _from_masks(path: Path, source: Source, start: int) -> Starts:

@@ -36,7 +36,12 @@ def segment_file(
     evolution: bool = False,
     force: bool = False,
 ) -> Segmentation:
-    """All that `phitrack segment` does. mask.png is written last, so results that have it are complete."""
+    """All that `phitrack segment` does: outline the object in the file `image`, and write the folder `out`.
+
+    `box` is a box or a prompt, `model` a shape model's file, and `overrides` are `key=value` changes to `config`.
+    `evolution` adds a strip of the contour's steps, and `force` replaces earlier results. mask.png is written last, so
+    results that have it are complete.
+    """
     settings = load_settings(config, overrides or ())
     names = [name for name in FILES if evolution or name != "evolution.png"]
     destination = Destination(out, "segment", force, (image, model), _of_first_release)
@@ -48,7 +53,7 @@ def segment_file(
         raise InputError(f"{image}: {error}") from None
     result = segment(pixels, prompt, ShapeModel.load(model) if model else None, settings, evolution=evolution)
     if not result.mask.any():
-        raise InputError(f"{image}: nothing in the box stands out from its surroundings")
+        raise InputError(f"{image}: nothing {prompt.place} stands out from its surroundings")
     destination.prepare(names)
     with writing(out):
         _write(out, pixels, prompt, result, settings)

@@ -44,6 +44,17 @@ class Prompt:
                 box = box.clicked(x, y, inside)
         return box
 
+    @classmethod
+    def from_numbers(cls, numbers: Sequence[float]) -> "Prompt":
+        """A point (x, y) inside the object if there are two `numbers`, and else a box (x, y, width, height)."""
+        return cls.of(points=[numbers]) if len(numbers) == 2 else cls.of(numbers)
+
+    @property
+    def place(self) -> str:
+        """Where the object is said to be, for a message."""
+        where, numbers = ("in the box", self.box) if self.box else ("at the point", self.points[0])
+        return f"{where} {','.join(f'{number:.0f}' for number in numbers)}"
+
     def clicked(self, x: float, y: float, inside: bool = True) -> "Prompt":
         """The prompt with one more click at (`x`, `y`), `inside` the object or outside it."""
         return replace(self, clicks=(*self.clicks, Click(x, y, inside)))

@@ -108,17 +108,22 @@ class Segmenter:
             stages += [EvolutionStep(Outline(window, phi), _projection(prior))]
         return self._result(Outline(window, phi).trimmed(), prior, stages)
 
-    def segment_each(self, prompts: Sequence[Prompt]) -> list[Segmentation]:
-        """An object for each of `prompts`. No object takes in the first click of another, as a horse its rider."""
+    def outline_each(self, prompts: Sequence[Prompt]) -> list[Outline]:
+        """An object for each of `prompts`; one that finds nothing is refused.
+
+        No object takes in the first click of another, as a horse would its rider.
+        """
         points = [prompt.within(self._image.shape).points[:1] for prompt in prompts]
-        results = []
+        outlines = []
         for own, prompt in zip(points, prompts, strict=True):
             result = self.segment(prompt)
             for x, y in np.vstack(points).tolist():
                 if result.mask[math.floor(y + 0.5), math.floor(x + 0.5)] and [x, y] not in own.tolist():
                     result = self.segment(prompt := prompt.clicked(x, y, inside=False))
-            results.append(result)
-        return results
+            if not result.mask.any():
+                raise InputError(f"nothing {prompt.place} stands out from its surroundings")
+            outlines.append(result.outline)
+        return outlines
 
     def _box(self, prompt: Prompt, seen: NetworkMask | None) -> Box:
         """The box beyond which nothing is the object."""
