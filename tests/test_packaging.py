@@ -29,3 +29,11 @@ def test_the_wheel_has_the_presets_and_the_data_files(tmp_path):
 def test_help_loads_none_of_the_heavy_libraries():
     script = "import sys, phitrack_apps.cli; print(*{'numpy', 'cv2', 'numba', 'pydantic', 'av'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == ""
+
+
+def test_compiled_kernels_load_without_the_compiler_and_scipy():
+    script = """import sys, numpy, phitrack
+phitrack.ShapeModel.from_masks([numpy.pad(numpy.ones((side, 20), bool), 9) for side in (20, 30)])
+print(*{"scipy.linalg", "numba.np.linalg"} & set(sys.modules))"""
+    printed = [subprocess.check_output([sys.executable, "-c", script], text=True) for _ in ("compiles", "loads")]
+    assert printed[1].strip() == ""

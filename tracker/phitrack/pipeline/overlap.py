@@ -22,8 +22,6 @@ def limit_thread_pools() -> ExitStack:
 
     The limits hold until the result is closed, as by a `with` block.
     """
-    import scipy.linalg  # noqa: F401  # Kernels use its BLAS, which can be limited only once it is loaded.
-
     limits = ExitStack()
     limits.callback(cv2.setNumThreads, cv2.getNumThreads())
     cv2.setNumThreads(1)

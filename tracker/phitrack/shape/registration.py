@@ -122,7 +122,7 @@ def _gauss_newton(
     rows = np.empty((len(samples), count + 1), np.float32)
     for _ in range(steps):
         error = _linearise(basis, frame, samples, state, knee, cutoff, rows)
-        normal = (rows.T @ rows).astype(np.float64)
+        normal = _gram(rows.T.copy())
         for j in range(count):
             hold, shrink = inertia * (error * units[j]) ** 2, 1.0 * (j >= 4)
             normal[j, j] += hold + shrink + 0.5 * units[j] ** 2
@@ -135,6 +135,19 @@ def _gauss_newton(
         if largest < 0.02:
             break
     return error
+
+
+@kernel
+def _gram(columns: np.ndarray) -> np.ndarray:
+    """`columns @ columns.T`, which in a kernel would have every command load SciPy for its BLAS."""
+    products = np.empty((len(columns), len(columns)))
+    for i in range(len(columns)):
+        for j in range(i + 1):
+            total = np.float32(0)
+            for k in range(np.uint64(columns.shape[1])):
+                total += columns[i, k] * columns[j, k]
+            products[i, j] = products[j, i] = total
+    return products
 
 
 @kernel
