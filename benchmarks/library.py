@@ -14,7 +14,7 @@ import strokes
 from peers import csrt_ms
 from peers.scripts import chan_vese_step, grabcut, optical_flow_step, round_the_cycle, unregistered_modes
 from phitrack import ShapeModel, scenes, segment
-from phitrack.annotation.assist import refit
+from phitrack.annotation.strokes import refit
 from phitrack.cardiac import track_slice
 from phitrack.io import ArraySource
 from phitrack.io.medical import Loop, Study

@@ -15,7 +15,7 @@ import numpy as np
 
 from footage import data_parser, find_clips
 from phitrack import Tracker
-from phitrack.annotation.assist import refit
+from phitrack.annotation.strokes import refit
 from phitrack.io import open_source, read_masks
 from phitrack.metrics import jaccard
 from tables import print_table

@@ -32,7 +32,7 @@ def clip(tmp_path, truth):
 
 @pytest.fixture
 def project(clip):
-    with Project.create(clip.parent / "a.phitrack", clip) as project:
+    with Project.create(clip.parent / "a.phitrack", clip, "fast") as project:
         yield project
 
 

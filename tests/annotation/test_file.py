@@ -98,7 +98,7 @@ def test_a_failed_creation_leaves_no_file(clip):
 
 
 def test_a_full_disk_loses_only_the_edit_that_did_not_fit(tracked):
-    tracked._database.run("PRAGMA max_page_count = 1")
+    tracked._document.database.run("PRAGMA max_page_count = 1")
     with pytest.raises(InputError, match="disk is full"):
         tracked.set_keyframe(1, 3, np.random.default_rng(0).random(tracked.shape) > 0.5)
     assert tracked.keyframes(1) == [2, 7, 12]

@@ -41,9 +41,9 @@ def test_an_edit_makes_stale_only_what_depends_on_it(tracked, truth):
     assert tracked.mask(1, 10).any()
     assert tracked.track() == 3
     tracked.remove_keyframe(1, 12)
-    assert statuses(tracked) == "ttkttttktkTTUTTT"
+    assert statuses(tracked) == "TTkttttktkTTUTTT"  # It also taught the first stretch.
     tracked.update_object(1, name="other")
-    assert tracked.track() == 6
+    assert tracked.track() == 8
     tracked.configure(overrides={"solver.iterations": 3})
     assert statuses(tracked) == "TTkTTTTkTkTTTTTT"
 
@@ -118,6 +118,25 @@ def test_undoing_a_correction_brings_back_the_outlines_from_before_it(tracked, t
     assert tracked.next_redo is None
 
 
+def test_undoing_a_keyframe_outdates_the_stretches_that_it_taught(tracked, truth):
+    tracked.set_keyframe(1, 9, truth[2][9])  # The wrong disc.
+    assert statuses(tracked).endswith("kttt")
+    tracked.set_keyframe(1, 14, truth[1][14])
+    tracked.track()
+    tracked.remove_keyframe(1, 9)
+    assert statuses(tracked) == "ttkttttkttttkTkT"
+    tracked.undo()
+    assert not tracked.timeline(1).stale.any()
+
+
+def test_the_frames_near_a_correction_get_outlines_before_any_stretch_is_finished(project, truth):
+    project.set_keyframe(project.add_object(), 10, truth[1][10])
+    cancel = threading.Event()
+    project.track(cancel=cancel, on_frame=lambda *_: cancel.set(), near=10)
+    assert statuses(project) == "tUUUUUTTTTkTTTTU"
+    assert jaccard(project.mask(1, 9), truth[1][9]) > 0.85
+
+
 def test_a_group_of_edits_is_one_step_or_none(project, truth):
     with pytest.raises(InputError, match="no frame 99"), project.edit("Both"):
         project.set_keyframe(project.add_object(), 99, truth[1][0])
@@ -175,13 +194,28 @@ def test_closing_ends_tracking_and_keeps_its_results(project, truth):
 def test_the_suggestion_is_where_the_object_was_lost(clip, truth):
     for frame in (9, 10):
         (clip / f"{frame}.png").write_bytes(bytes_of_blank(truth[1][0].shape))
-    with Project.create(clip.parent / "a.phitrack", clip) as project:
+    with Project.create(clip.parent / "a.phitrack", clip, "fast") as project:
         assert project.suggest() is None
         project.add_object()
         for frame in (0, 4, 15):
             project.set_keyframe(1, frame, truth[1][frame])
         project.track()
-        assert project.suggest() in ((1, 9), (1, 10))
+        first, second, *_ = project.review()
+        assert project.suggest() == first[:2] in ((1, 9), (1, 10))
+        assert first.reason.startswith("it was lost") and second.frame != first.frame
+
+
+def test_cuts_are_found_in_several_sittings_and_kept(tmp_path):
+    (folder := tmp_path / "frames").mkdir()
+    for frame in range(12):
+        scene = cv2.resize(np.random.default_rng(frame // 5).integers(256, size=(6, 12), dtype=np.uint8), (240, 72))
+        cv2.imwrite(str(folder / f"{frame}.png"), scene[:, 3 * frame :][:, :120])
+    with Project.create(tmp_path / "a.phitrack", folder, "fast") as project:
+        (cancel := threading.Event()).set()
+        assert not project.find_cuts(cancel) and project.cuts == []
+        assert project.find_cuts()
+    with Project.open(project.path) as project:
+        assert project.cuts == [5, 10]
 
 
 def test_frames_that_are_only_presumed_empty_are_suggested_until_marked_absent(project, truth):

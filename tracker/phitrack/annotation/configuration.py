@@ -13,6 +13,8 @@ Overrides = Mapping[str, Any] | Iterable[str]
 
 
 class Configuration(NamedTuple):
+    """The name of a preset, and the values that differ from it by dotted key."""
+
     preset: str
     overrides: dict[str, Any]
     inherited: frozenset[str] = frozenset()
@@ -20,7 +22,10 @@ class Configuration(NamedTuple):
 
     @classmethod
     def read(cls, fact: bytes, path: object) -> "Configuration":
-        """The fact itself is never migrated, so the results tracked with it stay up to date, also after an undo."""
+        """From the `fact` stored in the project at `path`.
+
+        The fact itself is never migrated, so the results tracked with it stay up to date, also after an undo.
+        """
         stored = json.loads(fact)
         preset, chosen = stored["preset"], stored["overrides"]
         values = upgraded(chosen, stored.get("version", 0), path, preset)
@@ -30,25 +35,27 @@ class Configuration(NamedTuple):
         return cls(preset, overrides, inherited)
 
     def fact(self) -> bytes:
+        """What the project stores."""
         stored = {"preset": self.preset, "overrides": self.overrides, "version": settings_version()}
         return json.dumps(stored, sort_keys=True).encode()
 
     def carried_to(self, config: Config) -> dict[str, Any]:
-        """The overrides that still apply with this preset."""
+        """The overrides that still apply with the preset `config`."""
         dropped = () if config == self.preset else self.inherited
         return {key: value for key, value in self.overrides.items() if key not in dropped}
 
 
 def resolved(preset: str, overrides: Mapping[str, Any]) -> Settings:
+    """The settings of `preset` with these `overrides`."""
     if preset not in presets():
         raise InputError(f"there is no preset {preset!r}; the presets are {', '.join(presets())}")
-    return changed(load_settings(preset), overrides)
+    return _changed(load_settings(preset), overrides)
 
 
 def described(config: Config, overrides: Overrides) -> Configuration:
-    """What is stored. A file's values are copied in, so that the project does not depend on the file."""
+    """`config` with `overrides`. A file's values are copied in, so that the project does not depend on the file."""
     base = load_settings(config)
-    settings = changed(base, overrides) if isinstance(overrides, Mapping) else load_settings(base, overrides)
+    settings = _changed(base, overrides) if isinstance(overrides, Mapping) else load_settings(base, overrides)
     named = str(config).lower()
     preset = (
         named
@@ -58,7 +65,7 @@ def described(config: Config, overrides: Overrides) -> Configuration:
     return Configuration(preset, _differences(settings, preset))
 
 
-def changed(settings: Settings, overrides: Mapping[str, Any]) -> Settings:
+def _changed(settings: Settings, overrides: Mapping[str, Any]) -> Settings:
     return load_settings(settings, [f"{key}={value}" for key, value in overrides.items()])
 
 

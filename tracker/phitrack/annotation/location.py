@@ -49,14 +49,20 @@ class SourceRecord(BaseModel):
     series: str | None = None
 
     @classmethod
-    def of(cls, project: Path, path: Path, source: Source, **options: Any) -> "SourceRecord":
+    def of(
+        cls, project: Path, path: Path, source: Source, fps: float | None, study: bool, series: str | None
+    ) -> "SourceRecord":
+        """The record, for the file `project`, of the `source` at `path`, read with this `fps`, `study` and `series`."""
         place = _place(project, path) | _digests(path, source)
-        return cls(**place, count=len(source), shape=source.shape, **options)
+        return cls(**place, count=len(source), shape=source.shape, fps=fps, study=study, series=series)
 
     def find(
         self, project: Path, opener: Callable[[Path], Source], given: Path | None, changed: bool = False
     ) -> tuple["SourceRecord", Source]:
-        """The source, with this record brought up to date. `changed` accepts other frames in what is `given`."""
+        """This record brought up to date, and the source of the file `project`, as `opener` reads it.
+
+        `given` is where the user says it is; with `changed`, it may have other frames.
+        """
         if given:
             return self._opened(project, given, opener, changed)
         refusals = []

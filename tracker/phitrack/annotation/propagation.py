@@ -2,135 +2,189 @@
 
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from threading import Event, RLock
 
 import numpy as np
 
-from phitrack.annotation.dependencies import NONE
+from phitrack.annotation.dependencies import NONE, Teachers
+from phitrack.annotation.document import Document
+from phitrack.annotation.results import PROVISIONAL, Finding
 from phitrack.annotation.tracks import Tracks
 from phitrack.io import Source
-from phitrack.io.database import Database
 from phitrack.io.destination import writing
-from phitrack.io.regions import Region
 from phitrack.tracking import Result
 from phitrack.tracking.keyframes import ClipTracker
-from phitrack.tracking.schedule import MORE_TEACHERS
+
+PREVIEW_FRAMES = 4
+"""On each side of a keyframe."""
+
+FrameObserver = Callable[[int, int], object]
+"""Is told an object's id and a frame, as soon as that result can be read."""
 
 
 @dataclass(frozen=True)
-class Job:
-    """Stale frames that come from the same keyframes, with each object's basis for them."""
+class Stretch:
+    """The stale frames `first` to `last`, which come from the keyframes `before` and `after`."""
 
     bases: dict[int, int]
+    """Each object's basis for them."""
+    teachers: dict[int, Teachers]
     before: int
     after: int
     first: int
     last: int
 
 
-class _Interruption(Event):
-    def __init__(self, asked: Callable[[], bool]) -> None:
+class _Condition(Event):
+    """An event that is set whenever a function says so."""
+
+    def __init__(self, holds: Callable[[], bool]) -> None:
         super().__init__()
-        self._asked = asked
+        self._holds = holds
 
     def is_set(self) -> bool:
-        return self._asked()
+        return self._holds()
 
 
-class Propagation(Tracks):
-    def __init__(self, database: Database, count: int, shape: tuple[int, int]) -> None:
-        super().__init__(database, count, shape)
-        self._tracking, self._closing = RLock(), Event()
-        self._paused: tuple[dict[int, int], int, dict[str, np.ndarray]] | None = None
+class Propagator:
+    """Tracks the stale frames of a `document`, whose outlines `tracks` reads, in the frames of `open_source()`."""
 
-    def open_source(self) -> Source:
-        """A reader of the frames that is the caller's own, to be closed by the caller."""
-        raise NotImplementedError
+    def __init__(self, document: Document, tracks: Tracks, open_source: Callable[[], Source]) -> None:
+        self._document, self._tracks, self._open_source = document, tracks, open_source
+        self._tracking, self._pause, self._closing = RLock(), RLock(), Event()
+        self._interrupted: tuple[Stretch, int, dict[str, np.ndarray]] | None = None
 
     def track(
-        self,
-        objects: Iterable[int] | None = None,
-        cancel: Event | None = None,
-        on_frame: Callable[[int, int], object] | None = None,
+        self, objects: Iterable[int] | None, cancel: Event | None, on_frame: FrameObserver | None, near: int | None
     ) -> int:
-        """Track the stale frames of these objects, or of all, and return how many results that gave.
+        """Track these `objects` until `cancel` is set, telling `on_frame`. The frames `near` a keyframe come first."""
+        chosen = None if objects is None else {self._document.object(id).id for id in objects}
+        done = 0
 
-        `on_frame(id, frame)` is called as each can be read. After `cancel` is set, what is finished is kept.
-        """
-        chosen = None if objects is None else {self._object(id).id for id in objects}
-        given, done = cancel or Event(), 0
-        cancel = _Interruption(lambda: given.is_set() or self._closing.is_set())
-        with self._tracking, self.open_source() as source, writing(Path(tempfile.gettempdir())):
+        def is_cancelled() -> bool:
+            with self._pause:
+                return self._closing.is_set() or bool(cancel and cancel.is_set())
+
+        with self._tracking, self._open_source() as source, writing(Path(tempfile.gettempdir())):
             try:
-                while not cancel.is_set() and (job := self._next_job(chosen)):
-                    for id, frame in self._work(job, source, cancel):
+                if near:  # From frame 0, the frames nearby come first anyway.
+                    self._preview(self._document.frame(near), chosen, source, _Condition(is_cancelled))
+                while not is_cancelled() and (stretch := self._next_stretch(chosen)):
+                    for id, frame in self._track_stretch(stretch, source, is_cancelled):
                         done += 1
                         if on_frame:
                             on_frame(id, frame)
             finally:
-                self._results.save()
+                self._document.results.save()
         return done
 
-    def _next_job(self, chosen: set[int] | None) -> Job | None:
-        with self._database.lock:
-            stale = {id: self._stale(id) for id in self.objects if chosen is None or id in chosen}
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """Hold tracking at its next frame, so that what a person waits for has the cores."""
+        with self._pause:
+            yield
+
+    def close(self) -> None:
+        """End any tracking, and wait for that."""
+        self._closing.set()
+        with self._tracking:
+            pass
+
+    def _preview(self, keyframe: int, chosen: set[int] | None, source: Source, cancel: Event) -> None:
+        """A stretch gives its first frame only after a pass over all of it. Until then, these stand in."""
+        document = self._document
+        start, stop = max(keyframe - PREVIEW_FRAMES, 0), min(keyframe + PREVIEW_FRAMES + 1, document.count)
+        with document.lock:
+            stale = self._stale(chosen)
+            ids = [id for id in stale if document.dependencies(id).keyframe[keyframe] and stale[id][start:stop].any()]
+            seeds = {id: {keyframe: self._seed(id, keyframe)} for id in ids}
+        if not seeds:
+            return
+        for frame, results in ClipTracker(source, seeds, document.prior, document.settings, start, stop, cancel):
+            for id, result in results.items():
+                finding = Finding.of(result)
+                with document.lock:
+                    plan = document.dependencies(id)
+                    if stale[id][frame.index] and keyframe in (plan.before[frame.index], plan.after[frame.index]):
+                        document.results.add(id, frame.index, PROVISIONAL, finding)
+
+    def _stale(self, chosen: set[int] | None) -> dict[int, np.ndarray]:
+        return {id: self._tracks.stale(id) for id in self._document.objects if chosen is None or id in chosen}
+
+    def _next_stretch(self, chosen: set[int] | None) -> Stretch | None:
+        with self._document.lock:
+            stale = self._stale(chosen)
             starts = {id: int(frames.argmax()) for id, frames in stale.items() if frames.any()}
             if not starts:
                 return None
-            plans = {id: self._dependencies(id) for id in starts}
+            plans = {id: self._document.dependencies(id) for id in starts}
             sides = {id: (int(plans[id].before[at]), int(plans[id].after[at])) for id, at in starts.items()}
             leader = min(starts, key=starts.__getitem__)
             # Objects with the same keyframes go together: they share the decoding, and compete for pixels.
             bases = {id: int(plans[id].basis[starts[id]]) for id in starts if sides[id] == sides[leader]}
+            teachers = {id: plans[id].teachers(*sides[id]) for id in bases}
             last = max(np.flatnonzero(stale[id] & (plans[id].basis == basis))[-1] for id, basis in bases.items())
-            return Job(bases, *sides[leader], starts[leader], int(last))
+            return Stretch(bases, teachers, *sides[leader], starts[leader], int(last))
 
-    def _work(self, job: Job, source: Source, cancel: Event) -> Iterator[tuple[int, int]]:
-        stop = _Interruption(lambda: cancel.is_set() or not self._still_wanted(job))
-        for frame, results in self._follow(job, source, stop):
+    def _track_stretch(
+        self, stretch: Stretch, source: Source, is_cancelled: Callable[[], bool]
+    ) -> Iterator[tuple[int, int]]:
+        stop = _Condition(lambda: is_cancelled() or not self._still_wanted(stretch))
+        for frame, results in self._follow(stretch, source, stop):
             for id, result in results.items():
-                if self._keep(id, frame, job.bases[id], result):
+                if self._keep(id, frame, stretch, Finding.of(result)):
                     yield id, frame
 
-    def _still_wanted(self, job: Job) -> list[int]:
-        """The job's objects whose keyframes and settings no edit has changed since it was planned."""
+    def _still_wanted(self, stretch: Stretch) -> list[int]:
+        """The objects whose keyframes and settings no edit has changed since the stretch was planned."""
 
         def derive() -> list[int]:
-            return [id for id, basis in job.bases.items() if basis in self._dependencies(id).basis]
+            plans = {id: self._document.dependencies(id) for id in stretch.bases}
+            return [
+                id
+                for id, plan in plans.items()
+                if stretch.bases[id] in plan.basis and plan.still_has(stretch.teachers[id])
+            ]
 
-        return self._current(("wanted", *job.bases.items()), derive)
+        return self._document.store.cached(("wanted", *stretch.bases.items(), *stretch.teachers.values()), derive)
 
-    def _keep(self, id: int, frame: int, basis: int, result: Result) -> bool:
-        """Store a result, unless an edit has overtaken it or the frame has one from the same keyframes."""
-        region = Region.of_outline(result.outline, self.shape)
-        with self._database.lock:
-            bases = self._dependencies(id).basis
-            if bases[frame] != basis or self._results.summaries(id, bases, np.s_[frame : frame + 1])["basis"] == basis:
+    def _keep(self, id: int, frame: int, stretch: Stretch, finding: Finding) -> bool:
+        """Store a result, unless an edit has overtaken it or the frame has one that is up to date."""
+        document, basis = self._document, stretch.bases[id]
+        with document.lock:
+            plan = document.dependencies(id)
+            if plan.basis[frame] != basis or id not in self._still_wanted(stretch):
                 return False
-            self._results.add(id, frame, basis, region, result.confidence, result.hidden)
+            if document.results.summaries(id, plan, np.s_[frame : frame + 1])[1][0]:
+                return False
+            document.results.add(id, frame, basis, finding, stretch.teachers[id])
             return True
 
-    def _follow(self, job: Job, source: Source, stop: Event) -> Iterator[tuple[int, dict[int, Result]]]:
-        with self._database.lock:
-            if self._still_wanted(job) != list(job.bases):
+    def _follow(self, stretch: Stretch, source: Source, stop: Event) -> Iterator[tuple[int, dict[int, Result]]]:
+        document = self._document
+        with document.lock:
+            if self._still_wanted(stretch) != list(stretch.bases):
                 return
-            ends = [frame for frame in (job.before, job.after) if frame != NONE]
-            keyframes = {id: self._keyframes_near(id, ends) for id in job.bases}
-            frames = min(job.first, *ends), max(job.last, *ends) + 1
-            run = ClipTracker(source, keyframes, self.prior, self.settings, *frames, cancel=stop)
-        if self._paused and self._paused[0] == job.bases and frames[0] <= self._paused[1] <= job.first:
-            run.restore(self._paused[2])
+            ends = [frame for frame in (stretch.before, stretch.after) if frame != NONE]
+            seeds = {
+                id: {frame: self._seed(id, frame) for frame in (*ends, *dict(teachers))}
+                for id, teachers in stretch.teachers.items()
+            }
+            start, end = min(stretch.first, *ends), max(stretch.last, *ends) + 1
+            model, settings = document.prior, document.settings
+        run = ClipTracker(source, seeds, model, settings, start, end, stop)
+        if self._interrupted:
+            earlier, position, state = self._interrupted
+            same = (earlier.bases, earlier.teachers) == (stretch.bases, stretch.teachers)
+            if same and start <= position <= stretch.first:
+                run.restore(state)
         for frame, results in run:
             yield frame.index, results
         # After a cancellation, the next call need not begin again at a keyframe that may be far back.
-        self._paused = (job.bases, run.position, run.state()) if stop.is_set() else None
+        self._interrupted = (stretch, run.position, run.state()) if stop.is_set() else None
 
-    def _keyframes_near(self, id: int, ends: list[int]) -> dict[int, np.ndarray]:
-        """The keyframes at a job's ends, and those beyond them that may teach it."""
-        frames = np.array(self.keyframes(id))
-        frames = frames[~self._marked_absent(id)[frames]]
-        first, last = np.searchsorted(frames, (ends[0], ends[-1]))
-        near = frames[max(first - MORE_TEACHERS, 0) : last + 1 + MORE_TEACHERS].tolist()
-        return {frame: self.keyframe(id, frame).mask.on(self.shape) for frame in near}
+    def _seed(self, id: int, frame: int) -> np.ndarray:
+        return self._document.keyframe(id, frame).mask.on(self._document.shape)

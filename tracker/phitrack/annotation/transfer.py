@@ -8,13 +8,27 @@ from phitrack.errors import InputError
 from phitrack.geometry.cropped import split
 from phitrack.io import Source, read_labels
 from phitrack.io.exchange import read_tracks
+from phitrack.io.exchange.documents import is_annotation_file
 from phitrack.io.exchange.records import ImportedMask
 from phitrack.io.label_volumes import read_volume_keyframes
+from phitrack.io.medical.reading import is_nifti
 from phitrack.limits import MAX_OBJECTS
 
 
-def import_mask(document: Document, path: Path, id: int | None, frame: int) -> int:
-    """One image. A single object in it is `id`, if that is given; otherwise each label is the object of that id."""
+def import_keyframes(document: Document, path: Path, source: Source, id: int | None, frame: int) -> int:
+    """Add the labels at `path` to `document`, whose frames are `source`, and count the outlines.
+
+    An image is for `frame`. A single object in an image or a volume is `id`, if that is given.
+    """
+    with document.edit("Import"):
+        if is_nifti(path):
+            return _import_volume(document, path, source, id, frame)
+        if path.is_file() and not is_annotation_file(path):
+            return _import_mask(document, path, id, frame)
+        return _import_tracks(document, path, source.names)
+
+
+def _import_mask(document: Document, path: Path, id: int | None, frame: int) -> int:
     if not (patches := split(read_labels(path, document.shape))):
         raise InputError(f"{path}: there is no object in this mask")
     for label, patch in patches.items():
@@ -22,8 +36,7 @@ def import_mask(document: Document, path: Path, id: int | None, frame: int) -> i
     return len(patches)
 
 
-def import_volume(document: Document, path: Path, source: Source, id: int | None, frame: int) -> int:
-    """A NIfTI label volume, whose labels are taken as those of one image are."""
+def _import_volume(document: Document, path: Path, source: Source, id: int | None, frame: int) -> int:
     keyframes, _ = read_volume_keyframes(path, source, frame)
     if not keyframes:
         raise InputError(f"{path}: there is no object in this volume")
@@ -41,7 +54,7 @@ def _owner(document: Document, label: int, chosen: int | None) -> int:
     return id if id in document.objects else document.add_object(id=id)
 
 
-def import_tracks(document: Document, path: Path, names: Sequence[str]) -> int:
+def _import_tracks(document: Document, path: Path, names: Sequence[str]) -> int:
     """An object of the file joins the project's object of the same name, and is otherwise added."""
     tracks, unclaimed = read_tracks(path, document.shape, document.count, names), document.objects
     if not (count := sum(len(track.shown) for track in tracks)):

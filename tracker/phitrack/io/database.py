@@ -27,7 +27,19 @@ def _mark_sampled_digests(database: "Database") -> "Database":
     return database
 
 
-FORMAT = Format("project", [_mark_sampled_digests])
+_NOTES = "CREATE TABLE notes (name TEXT PRIMARY KEY, value BLOB)"
+_RESULT_DETAILS = "reason TEXT NOT NULL DEFAULT ''", "teachers TEXT NOT NULL DEFAULT '[]'"
+
+
+def _add_notes_and_result_details(database: "Database") -> "Database":
+    """Version 3 keeps the cuts and the editor's layout, and with each result its reason and what taught it."""
+    database.run(_NOTES)
+    for column in _RESULT_DETAILS:
+        database.run(f"ALTER TABLE results ADD COLUMN {column}")
+    return database
+
+
+FORMAT = Format("project", [_mark_sampled_digests, _add_notes_and_result_details])
 _SCHEMA = f"""
 PRAGMA application_id = {APPLICATION_ID};
 PRAGMA user_version = {FORMAT.version};
@@ -37,8 +49,9 @@ CREATE TABLE steps (step INTEGER PRIMARY KEY, label TEXT, object INT, frame INT,
 CREATE TABLE changes (step INT, kind TEXT, object INT, frame INT, other BLOB, PRIMARY KEY (step, kind, object, frame));
 CREATE TABLE results (
     object INT, frame INT, slot INT, serial INT, basis INT, confidence REAL, area REAL, hidden REAL, region BLOB,
-    PRIMARY KEY (object, frame, slot)
+    {", ".join(_RESULT_DETAILS)}, PRIMARY KEY (object, frame, slot)
 );
+{_NOTES};
 """
 _CAUSES = {
     sqlite3.SQLITE_BUSY: "the project is open in another window or program; close it there first",
@@ -107,6 +120,14 @@ class Database:
         """The first column of the first row, or None."""
         rows = self.run(statement, *values)
         return rows[0][0] if rows else None
+
+    def note(self, name: str) -> bytes | None:
+        """The value kept under `name`. Notes are no part of the history."""
+        return self.value("SELECT value FROM notes WHERE name = ?", name)
+
+    def set_note(self, name: str, value: bytes) -> None:
+        """Keep `value` under `name`."""
+        self.run("REPLACE INTO notes VALUES (?, ?)", name, value)
 
     @contextmanager
     def transaction(self) -> Iterator[None]:

@@ -47,6 +47,11 @@ class Region:
         return box, np.frombuffer(self.packed, "<i4", count, 20).cumsum(), 20 + 4 * count
 
     @property
+    def box(self) -> tuple[int, ...]:
+        """Left, top, width and height."""
+        return tuple(self._layout[0]) if self else (0, 0, 0, 0)
+
+    @property
     def contours(self) -> list[np.ndarray]:
         """The closed lines round its parts and holes, as (n, 2) arrays of frame points."""
         if not self:

@@ -1,13 +1,14 @@
-"""All that a person has said of a clip, as keyed values, and the history that undoes any change to them."""
+"""Keyed values in the project's file, with the history that undoes any change to them."""
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from phitrack.io.database import Database
 
+T = TypeVar("T")
 MAX_STEPS = 1000
 
 
@@ -20,11 +21,11 @@ class Edit(NamedTuple):
 
 
 def digest(content: bytes) -> int:
-    """63 bits that stand for the content: a positive integer that SQLite and numpy both hold."""
+    """63 bits that stand for `content`: a positive integer that SQLite and numpy both hold."""
     return int.from_bytes(hashlib.blake2b(content, digest_size=8).digest()) >> 1
 
 
-class Facts:
+class UndoableStore:
     """A fact has a kind, an object and a frame; the last two are 0 where they do not apply.
 
     A step keeps the other value of each fact that it changed, so undoing and redoing are the same swap.
@@ -34,42 +35,55 @@ class Facts:
         self._database = database
         self._step: int | None = None
         self._editing: list[Edit] = []
-        self.revision = 0
-        """Rises with every change."""
+        self._revision = 0
+        self._derived: dict[object, Any] = {}
         self._load()
 
     def _load(self) -> None:
         self._digests: dict[tuple[str, int], dict[int, int]] = defaultdict(dict)
         for kind, object, frame, value in self._database.run("SELECT kind, object, frame, digest FROM facts"):
             self._digests[kind, object][frame] = value
-        self.revision += 1
+        self._note_change()
+
+    def _note_change(self) -> None:
+        self._revision += 1
+        self._derived = {}
+
+    def cached(self, key: object, derive: Callable[[], T]) -> T:
+        """What `derive` works out from the facts, kept under `key` until one of them changes."""
+        with self._database.lock:
+            if key not in self._derived:
+                value = derive()
+                self._derived[key] = value
+            return self._derived[key]
 
     def digests(self, kind: str, object: int = 0) -> Mapping[int, int]:
-        """A digest of each fact of this kind and object, by frame."""
+        """A digest of each fact of this `kind` and `object`, by frame."""
         with self._database.lock:
             return dict(self._digests[kind, object])
 
     def get(self, kind: str, object: int = 0, frame: int = 0) -> bytes | None:
+        """The fact of this `kind`, `object` and `frame`, if there is one."""
         return self._database.value(
             "SELECT value FROM facts WHERE (kind, object, frame) = (?, ?, ?)", kind, object, frame
         )
 
     def of_kind(self, kind: str) -> dict[int, bytes]:
-        """Each object's fact of this kind."""
+        """Each object's fact of this `kind`."""
         return dict(self._database.run("SELECT object, value FROM facts WHERE kind = ? ORDER BY object", kind))
 
     @contextmanager
     def edit(self, edit: Edit) -> Iterator[None]:
-        """One step of the history and one transaction. Edits within it join it."""
+        """One step of the history, which `edit` describes, and one transaction. Edits within it join it."""
         with self._database.lock:
-            step, revision = self._step, self.revision
+            step, revision = self._step, self._revision
             self._editing.append(edit)
             try:
                 with self._database.transaction():
                     yield
             except BaseException:
                 self._step = step
-                if revision != self.revision:
+                if revision != self._revision:
                     self._load()
                 raise
             finally:
@@ -77,7 +91,7 @@ class Facts:
                 self._step = self._step if self._editing else None
 
     def put(self, kind: str, object: int, frame: int, value: bytes | None) -> None:
-        """Set a fact, or with None remove it, within an edit."""
+        """Within an edit, give the fact of this `kind`, `object` and `frame` a `value`. None removes it."""
         if value == (before := self.get(kind, object, frame)):
             return
         self._step = self._step or self._new_step(self._editing[0].label)
@@ -92,12 +106,13 @@ class Facts:
         self._write(kind, object, frame, value)
 
     def next(self, redo: bool) -> tuple[int, Edit] | None:
+        """The number and description of the step that would be undone next, or with `redo` redone."""
         order = "ASC" if redo else "DESC"
         query = f"SELECT step, label, object, frame FROM steps WHERE undone = ? ORDER BY step {order} LIMIT 1"
         return next(((step, Edit(*about)) for step, *about in self._database.run(query, redo)), None)
 
     def swap(self, redo: bool) -> Edit | None:
-        """Undo the last step, or redo the last one undone."""
+        """Undo the last step, or with `redo` redo the last one undone."""
         run, row = self._database.run, "WHERE rowid = ?"
         with self.edit(Edit("")):
             if not (found := self.next(redo)):
@@ -112,6 +127,7 @@ class Facts:
             return found[1]
 
     def forget_history(self) -> None:
+        """Keep the facts, and leave nothing to undo."""
         self._forget("TRUE")
 
     def _new_step(self, label: str) -> int:
@@ -124,7 +140,7 @@ class Facts:
         self._database.run(f"DELETE FROM steps WHERE {condition}")
 
     def _write(self, kind: str, object: int, frame: int, value: bytes | None) -> None:
-        self.revision += 1
+        self._note_change()
         if value is None:
             self._digests[kind, object].pop(frame, None)
             self._database.run("DELETE FROM facts WHERE (kind, object, frame) = (?, ?, ?)", kind, object, frame)

@@ -3,6 +3,8 @@
 import cv2
 import numpy as np
 
+from phitrack.annotation.pixels import parts_touching
+from phitrack.annotation.tools import stroke_mask
 from phitrack.geometry import CroppedMask, Outline, Window, signed_distance
 from phitrack.settings import Settings
 from phitrack.solver import minimise
@@ -12,18 +14,33 @@ from phitrack.terms.images import window_image
 
 _PIXELS = 160**2
 _BINS = 24
+_CLICK_RADIUS = 2
 _COLOUR, _NEARNESS, _BASIN = 1.5, 0.9, 1.6  # The weights of the three cues, in log-odds.
 # Long steps in a band as wide as the window: the contour may have far to go.
 _SETTINGS = Settings.model_validate({"solver": {"iterations": 2, "band": 1000, "step": 200, "length": 6}})
 
 
 def refit(image: np.ndarray, mask: np.ndarray, stroke: np.ndarray, inside: bool) -> np.ndarray:
-    """The stroke's side of the contour grows from it, over what is like it and near it. Nothing else moves."""
+    """`mask` after a `stroke` on `image`, which says `inside` or not.
+
+    The stroke's side of the contour grows from it, over what is like it and near it. Nothing else moves.
+    """
     side = mask == inside
-    gained = stroke & ~side
-    if not (drawn := CroppedMask.of(gained)):
+    if not (drawn := CroppedMask.of(stroke & ~side)):
         return mask
-    reach, (left, top, width, height) = _reach(drawn, side, mask), drawn.box
+    return _grown(image, mask, drawn, inside, _reach(drawn, side, mask, max(drawn.box[2:])))
+
+
+def refit_at(image: np.ndarray, mask: np.ndarray, point: tuple[float, float], inside: bool) -> np.ndarray:
+    """As `refit` on `image` and `mask`, for a click at the (x, y) `point` that says `inside` or not."""
+    side = mask == inside
+    if not (drawn := CroppedMask.of(stroke_mask(np.array([point]), _CLICK_RADIUS, mask.shape) & ~side)):
+        return mask
+    return _grown(image, mask, drawn, inside, _reach(drawn, side, mask, round(np.count_nonzero(mask) ** 0.5 / 2) + 1))
+
+
+def _grown(image: np.ndarray, mask: np.ndarray, drawn: CroppedMask, inside: bool, reach: float) -> np.ndarray:
+    side, gained, (left, top, width, height) = mask == inside, drawn.on(mask.shape), drawn.box
     box = left - 3 * reach, top - 3 * reach, width + 6 * reach, height + 6 * reach
     window = Window.around(box, 0, _PIXELS, mask.shape)
     picture = window_image(image, window, True)
@@ -37,14 +54,12 @@ def refit(image: np.ndarray, mask: np.ndarray, stroke: np.ndarray, inside: bool)
     place, grown = Outline(window, solution.phi).patch(mask.shape)
     gained[place] |= grown & ~side[place]
     candidate = CroppedMask.of(gained)
-    parts = cv2.connectedComponents(candidate.pixels.view(np.uint8), connectivity=4)[1]
-    touched = np.unique(parts[drawn.on(parts.shape, candidate.left, candidate.top)])
-    return mask ^ CroppedMask(candidate.left, candidate.top, np.isin(parts, touched)).on(mask.shape)
+    touched = parts_touching(candidate.pixels, drawn.on(candidate.pixels.shape, candidate.left, candidate.top))
+    return mask ^ CroppedMask(candidate.left, candidate.top, touched).on(mask.shape)
 
 
-def _reach(drawn: CroppedMask, side: np.ndarray, mask: np.ndarray) -> float:
+def _reach(drawn: CroppedMask, side: np.ndarray, mask: np.ndarray, length: int) -> float:
     """A stroke runs down the middle of what it means, which is thus about as wide as the stroke is from the contour."""
-    length = max(drawn.box[2:])
     near = tuple(slice(max(each.start - 2 * length, 0), each.stop + 2 * length) for each in drawn.slices)
     gaps = cv2.distanceTransform((~side[near]).view(np.uint8), cv2.DIST_L2, 3)
     gap = gaps[drawn.on(gaps.shape, near[1].start, near[0].start)].clip(0, 1e5).mean()

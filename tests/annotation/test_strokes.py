@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from phitrack.annotation.assist import refit
+from phitrack.annotation.strokes import refit
 from phitrack.annotation.tools import polygon_mask
 from phitrack.metrics import jaccard
 

@@ -1,0 +1,197 @@
+"""Drawing on an object in one frame, and what that takes from the objects round it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from threading import RLock
+
+import cv2
+import numpy as np
+
+from phitrack.annotation import pixels, strokes
+from phitrack.annotation.clicks import Clicked, ClickedFrame, core_of
+from phitrack.annotation.document import Document, RangeKind
+from phitrack.annotation.tools import stroke_mask
+from phitrack.annotation.tracks import Tracks
+from phitrack.errors import InputError
+from phitrack.geometry import CroppedMask
+from phitrack.io.regions import Region
+from phitrack.segmentation import Prompt
+
+_MOST = 0.5
+"""An outline that has more than this share of another object has taken it in, and does not merely border on it."""
+_CORRECTION = 0.05
+"""Taking more than this share of a tracked outline corrects that object too."""
+_SLIVER = np.ones((5, 5), np.uint8)
+_REMEMBERED = 500
+
+
+class Drawing:
+    """The drawing tools on a `document`, whose outlines `tracks` reads and whose frames `picture` gives.
+
+    With `in_motion`, each frame follows the last in time. An object's id may be None, for a new one.
+    """
+
+    def __init__(
+        self, document: Document, tracks: Tracks, picture: Callable[[int], np.ndarray], in_motion: bool
+    ) -> None:
+        self._document, self._tracks, self._picture, self._in_motion = document, tracks, picture, in_motion
+        self._lock = RLock()
+        self._frame: tuple[tuple, ClickedFrame] | None = None
+        # By object, frame and the keyframe's digest, so that the clicks follow undo and redo.
+        self._clicked: dict[tuple[int, int, int], Clicked] = {}
+
+    def clicked(self, id: int | None, frame: int) -> Clicked:
+        """What led to the keyframe of object `id` in `frame`. If no clicks are known, the next one corrects it."""
+        return self._clicked.get(self._key(id or 0, frame), Clicked(corrects=True))
+
+    def click(self, id: int | None, frame: int, point: Sequence[float], inside: bool) -> int:
+        """Say that the (x, y) `point` in `frame` is `inside` object `id`, or not, and return the id."""
+        [(x, y)] = Prompt.of(points=[point]).within(self._document.shape).points.tolist()
+        with self._lock:
+            before = self._shown(id, frame)
+            prompt, corrects = self.clicked(id, frame) if before.any() else Clicked()
+            prompt = prompt.clicked(x, y, inside)
+            if corrects:
+                mask = self._clicked_frame(frame).correct(before, prompt.clicks)
+            elif prompt.box or prompt.pixels:
+                if not (mask := self._outline(id, frame, prompt)).any() and inside:
+                    raise InputError("nothing stands out at this point; try a box round the object")
+            else:
+                raise InputError("there is no outline here to take from; click inside the object first")
+            dab = stroke_mask(np.array([(x, y)]), 1, mask.shape) & inside
+            return self._commit("Click", id, frame, mask, dab, Clicked(prompt, corrects))
+
+    def box(self, id: int | None, frame: int, box: Sequence[float]) -> int:
+        """Outline object `id` afresh from a loose `box` in `frame`, and return the id."""
+        with self._lock:
+            self._shown(id, frame)
+            if not (mask := self._outline(id, frame, prompt := Prompt.of(box))).any():
+                raise InputError("nothing stands out in this box; draw it closer round the object")
+            # What lies mostly in other objects is meant to be taken from them.
+            owned = sum(np.count_nonzero(mask[each.slices] & each.pixels) for each in self._others(id, frame).values())
+            return self._commit("Box", id, frame, mask, mask & (owned > _MOST * mask.sum()), Clicked(prompt))
+
+    def refit(self, id: int, frame: int, inside: np.ndarray | None, outside: np.ndarray | None) -> None:
+        """Fit the contour of object `id` in `frame` again round the strokes `inside` and `outside` it."""
+        mask, image = self._shown(id, frame), self._picture(frame)
+        inside, outside = (
+            np.zeros_like(mask) if each is None else self._document.mask(each) for each in (inside, outside)
+        )
+        for stroke, side in ((inside, True), (outside, False)):
+            if stroke.any():
+                mask = strokes.refit(image, mask, stroke, side)
+        self._commit("Stroke", id, frame, mask | (inside > outside), inside)
+
+    def paint(self, id: int, frame: int, mask: np.ndarray) -> None:
+        """Make `mask` the outline of object `id` in `frame`."""
+        self._commit("Paint", id, frame, mask := self._document.mask(mask), mask)
+
+    def tidy(self, kind: RangeKind, id: int, first: int, last: int) -> None:
+        """Leave "no specks" or "no holes", as `kind` says, in object `id` from frame `first` to `last`."""
+        document = self._document
+        with document.edit("Remove specks" if kind == "no specks" else "Fill holes", id, min(first, last)):
+            document.mark(kind, id, first, last, True)
+            for frame in np.flatnonzero(document.dependencies(id).keyframe).tolist():
+                if min(first, last) <= frame <= max(first, last):
+                    drawn, shown = (
+                        document.keyframe(id, frame),
+                        self._tracks.regions(frame) if document.exclusive else {},
+                    )
+                    near = pixels.near(drawn, (each for other, each in shown.items() if other != id))
+                    document.set_keyframe(
+                        id, frame, pixels.tidied(drawn, kind == "no specks", kind == "no holes", near)
+                    )
+
+    def _shown(self, id: int | None, frame: int) -> np.ndarray:
+        document, frame = self._document, self._document.frame(frame)
+        return (Region() if id is None else self._tracks.region(document.unlocked(id), frame)).mask.on(document.shape)
+
+    def _others(self, id: int | None, frame: int) -> dict[int, CroppedMask]:
+        shown = self._tracks.regions(frame) if self._document.exclusive else {}
+        return {other: region.mask for other, region in shown.items() if other != id}
+
+    def _key(self, id: int, frame: int) -> tuple[int, int, int]:
+        return id, frame, int(self._document.dependencies(id).digests[frame])
+
+    def _clicked_frame(self, frame: int) -> ClickedFrame:
+        document = self._document
+        key = frame, document.store.digests("settings"), document.store.digests("prior")
+        if not self._frame or self._frame[0] != key:
+            image = self._picture(frame)
+            following = self._picture(frame + 1) if self._in_motion and frame + 1 < document.count else None
+            self._frame = key, ClickedFrame(image, document.prior, document.settings, following)
+        return self._frame[1]
+
+    def _outline(self, id: int | None, frame: int, prompt: Prompt) -> np.ndarray:
+        """If the outline takes in other objects, as a rider's does the horse, they are clicked as outside it."""
+        clicked_frame = self._clicked_frame(frame)
+        mask, outside = clicked_frame.outline(prompt), []
+        for other, theirs in self._others(id, frame).items():
+            if np.count_nonzero(mask[theirs.slices] & theirs.pixels) > _MOST * theirs.area:
+                known = self.clicked(other, frame).prompt.clicks
+                outside += [click[:2] for click in known if click.inside][:1] or [core_of(theirs, prompt.clicks)]
+        apart = clicked_frame.outline(Prompt.of(prompt, outside=outside)) if outside else mask
+        return apart if apart.any() else mask
+
+    def _commit(
+        self,
+        label: str,
+        id: int | None,
+        frame: int,
+        mask: np.ndarray,
+        meant: np.ndarray,
+        clicked: Clicked | None = None,
+    ) -> int:
+        """Make a keyframe. `meant` are the pixels that the person pointed at, as opposed to those that were found."""
+        document = self._document
+        with document.edit(label):
+            id, frame = document.add_object() if id is None else document.unlocked(id), document.frame(frame)
+            if drawn := CroppedMask.of(mask):
+                drawn = self._shared_out(id, frame, drawn, meant[drawn.slices])
+            document.set_keyframe(id, frame, drawn)
+            if clicked:
+                self._remember(id, frame, clicked)
+            return id
+
+    def _shared_out(self, id: int, frame: int, drawn: CroppedMask, meant: np.ndarray) -> CroppedMask:
+        """Take from other objects what the drawing may have, and return it without the rest."""
+        document, left_to, keepers = self._document, np.zeros_like(drawn.pixels), []
+        order = document.order or [id]
+        for other, theirs in self._others(id, frame).items():
+            shared = drawn.pixels & theirs.on(drawn.pixels.shape, drawn.left, drawn.top)
+            if not shared.any():
+                continue
+            if document.is_locked(other) or other in order[: order.index(id)]:
+                left_to |= shared
+                keepers.append(document.object(other).name)
+                continue
+            taken, is_keyframe = pixels.parts_touching(shared, meant), document.dependencies(other).keyframe[frame]
+            if is_keyframe or np.count_nonzero(shared) > _MOST * theirs.area:
+                left_to |= shared & ~taken
+            if np.count_nonzero(taken) > (0 if is_keyframe else _CORRECTION * theirs.area):
+                self._take(other, frame, theirs, replace(drawn, pixels=taken))
+        kept = drawn.pixels & ~left_to
+        if left_to.any() and not meant[kept].all():  # A found border is not quite the other object's, and leaves a rim.
+            body = cv2.morphologyEx(kept.view(np.uint8), cv2.MORPH_OPEN, _SLIVER).view(bool)
+            kept &= body | meant | ~cv2.dilate(left_to.view(np.uint8), _SLIVER).view(bool)
+            kept = pixels.without_specks(kept) | pixels.parts_touching(kept, meant)
+        if not kept.any():
+            raise InputError(
+                f"all of this belongs to {keepers[0]}, which is locked or in front"
+                if keepers
+                else "all of this belongs to other objects"
+            )
+        return CroppedMask.of(kept, drawn.left, drawn.top)
+
+    def _take(self, other: int, frame: int, theirs: CroppedMask, taken: CroppedMask) -> None:
+        """An object that is left with nothing gets no keyframe, as an empty one would say that it has gone."""
+        rest = theirs.pixels & ~taken.on(theirs.pixels.shape, theirs.left, theirs.top)
+        if rest.any():
+            self._document.set_keyframe(other, frame, replace(theirs, pixels=rest))
+        else:
+            self._document.remove_keyframe(other, frame)
+
+    def _remember(self, id: int, frame: int, clicked: Clicked) -> None:
+        self._clicked[self._key(id, frame)] = clicked
+        if len(self._clicked) > _REMEMBERED:
+            del self._clicked[next(iter(self._clicked))]

@@ -1,0 +1,88 @@
+"""The frames that a person would call wrong, and why."""
+
+import heapq
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from phitrack.annotation.tracks import Status, Timeline
+
+DOUBTFUL = 0.6
+"""A frame that is less certain than this is shown as doubtful."""
+_REACH = 20
+"""The number of frames over which a keyframe's help falls to 1/e."""
+_AREA_JUMP = 1.3
+"""The factor by which a whole object's area does not change in one frame."""
+_AREA_DRIFT = 2.0
+"""The same, since its nearest keyframe."""
+# The doubt of a frame: where the object was lost, after an empty keyframe, after a cut, and where its area is odd.
+_LOST, _PRESUMED_ABSENT, _AFTER_CUT, _ODD_AREA = 0.7, 0.2, 0.6, 0.45
+
+
+class Doubt(NamedTuple):
+    """An object's frame that needs a look, and the reason in words."""
+
+    id: int
+    frame: int
+    reason: str
+
+
+class Assessment(NamedTuple):
+    """How likely each frame of an object is to be wrong, from 0 to 1, and why."""
+
+    doubt: np.ndarray
+    reason: np.ndarray
+    decided: np.ndarray
+    """A person has outlined the object here, or said that it is absent."""
+
+    @classmethod
+    def of(cls, timeline: Timeline, marked_absent: np.ndarray, drawn: list[int], cuts: Sequence[int]) -> "Assessment":
+        """Of the frames in `timeline`, given the `cuts`. Those `drawn`, `marked_absent` or stale are not judged."""
+        status, frames = timeline.status, np.arange(len(timeline.status))
+        tracked, keyframes = status == Status.TRACKED, np.flatnonzero(status == Status.KEYFRAME)
+        size = np.log(np.where(timeline.area > 0, timeline.area, np.nan))
+        jump = np.abs(np.diff(size, prepend=np.nan))
+        drift = np.abs(size - np.interp(frames, keyframes, size[keyframes])) if len(keyframes) else 0 * size
+        told, unsure = timeline.reason != "", 1 - timeline.confidence
+        plain = np.where(unsure > 1 - DOUBTFUL, "the tracker is unsure of it", "it is the least certain one left")
+        signs = [
+            (tracked, unsure + 0.001, np.where(told, timeline.reason, plain)),
+            (status == Status.LOST, _LOST, "it was lost" + np.where(told, ": " + timeline.reason, "")),
+            (status == Status.ABSENT, _PRESUMED_ABSENT, "it is only presumed absent, after an empty keyframe"),
+            (tracked & np.isin(frames, cuts), _AFTER_CUT, "it was found again after a cut"),
+            (tracked & (jump > np.log(_AREA_JUMP)), _ODD_AREA, "its area jumped"),
+            (tracked & (drift > np.log(_AREA_DRIFT)), _ODD_AREA, "its area is far from that of its keyframes"),
+        ]
+        decided = marked_absent | np.isin(frames, drawn)
+        doubts = np.array([np.where(where, doubt, 0) for where, doubt, _ in signs]) * ~(decided | timeline.stale)
+        reasons = np.choose(doubts.argmax(axis=0), [np.asarray(reason, object) for *_, reason in signs])
+        return cls(doubts.max(axis=0), np.where(doubts.any(axis=0), reasons, ""), decided)
+
+
+def doubts(assessments: Mapping[int, Assessment]) -> Iterator[Doubt]:
+    """From the `assessments` by object, the frames in the order in which a correction would do most good."""
+    return (doubt for _, doubt in heapq.merge(*(_ranked(id, each) for id, each in assessments.items())))
+
+
+def _ranked(id: int, assessment: Assessment) -> Iterator[tuple[float, Doubt]]:
+    """Each frame is chosen as if those before it had been corrected, so that they are not all from one bad stretch."""
+    doubt, decided = assessment.doubt.copy(), assessment.decided.copy()
+    while (gains := _gains(doubt, decided)).any():
+        frame = int(gains.argmax())
+        yield -float(gains[frame]), Doubt(id, frame, str(assessment.reason[frame]))
+        doubt *= 1 - np.exp(-np.abs(np.arange(len(doubt)) - frame) / _REACH)
+        decided[frame] = True
+
+
+def _gains(doubt: np.ndarray, decided: np.ndarray) -> np.ndarray:
+    """For each frame, the doubt that a keyframe there would remove, beyond what the nearest keyframes already do."""
+    frames, marks = np.arange(len(doubt)), np.concatenate([[-np.inf], np.flatnonzero(decided), [np.inf]])
+    following = np.searchsorted(marks, frames)
+    helped = np.exp(-np.minimum(frames - marks[following - 1], marks[following] - frames) / _REACH)
+    radius, total = 3 * _REACH, np.zeros(len(doubt))
+    around = np.pad([doubt, helped], ((0, 0), (radius, radius)))
+    for shift in range(-radius, radius + 1):
+        other_doubt, other_helped = around[:, radius + shift :][:, : len(doubt)]
+        total += other_doubt * np.maximum(np.exp(-abs(shift) / _REACH) - other_helped, 0)
+    return np.sqrt(total) * doubt
