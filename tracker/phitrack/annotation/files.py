@@ -64,7 +64,8 @@ def create_from_results(
     source = study or results / archive.NAME
     with _new_document(path, source, config, overrides, study=True, series=series) as document:
         assert isinstance(document, StudyDocument)
-        document.adopt(stored.read_results(results, document.study))
+        with document.edit("Import"):
+            document.adopt(stored.read_results(results, document.study))
     return source
 
 
