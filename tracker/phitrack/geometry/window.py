@@ -77,6 +77,14 @@ class Window:
         """The image's (x, y) `points` on the grid."""
         return (points - np.array((self.x, self.y))) / self.step
 
+    def placed_in(
+        self, other: "Window", here: tuple[float, float], there: tuple[float, float], zoom: float
+    ) -> np.ndarray:
+        """The 2×3 map from this grid to the `other`, whose image has the point `here` `there`, enlarged by `zoom`."""
+        x, y = other.to_grid(np.add(there, zoom * np.subtract((self.x, self.y), here))).tolist()
+        step = self.step * zoom / other.step
+        return np.array([[step, 0, x], [0, step, y]])
+
     def meets(self, box: Box) -> bool:
         """Whether it overlaps `box`."""
         x, y, width, height = box

@@ -13,7 +13,16 @@ from phitrack.settings.tracking import MotionSettings
 
 _NOTICEABLE = 0.015
 """A smaller change of exposure is more likely the flow's error, and the densities can follow it anyway."""
+_LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 _CONSISTENT = 12
+_TEXTURED = 12
+"""Grey levels across a patch."""
+_ENOUGH_TEXTURE = 0.2
+"""The share of an object that must have measurable flow, for its motion to be taken wholly from that."""
+_MISMATCH = 12.0
+"""The mean difference in grey levels at which a match has faded to 1/e."""
+_SMALLEST_SIDE = 32
+_PATCH = np.ones((5, 5), np.uint8)
 CLEARANCE = 8.0
 """Beyond this distance from the contour, in grid pixels, flow and colours are the background's alone."""
 
@@ -47,14 +56,20 @@ class Flow:
         """The last image, carried."""
         return self.carry(self.before)
 
-    def brightening(self, white: float) -> float:
-        """The factor by which the exposure has changed. Values near `white` are clipped, and say nothing."""
-        now, before = (each.ravel()[::89].astype(np.float32) for each in (self.now, self.image))
-        usable = (np.minimum(now, before) > 15) & (np.maximum(now, before) < 0.92 * white)
-        ratios = np.sort(now[usable] / before[usable])
-        quarter = len(ratios) // 4
-        ratio = float(ratios[quarter:-quarter].mean()) if quarter > 10 else 1.0
-        return ratio if abs(ratio - 1) > _NOTICEABLE else 1.0
+    def brightening(self, white: float) -> np.ndarray:
+        """The factor by which each channel has changed. Values near `white` are clipped, and say nothing."""
+        now, before = (each.reshape(-1, 3)[::37].astype(np.float32) for each in (self.now, self.image))
+        usable = ((np.minimum(now, before) > 15) & (np.maximum(now, before) < 0.92 * white)).all(axis=1)
+        ratios = now[usable] / before[usable]
+        if len(ratios) < 40:
+            return np.ones(3)
+        exposures, quarter = ratios @ _LUMA, len(ratios) // 4
+        middle = np.sort(exposures)[quarter:-quarter]
+        exposed = abs(middle.mean() - 1) > max((middle[-1] - middle[0]) / 3, _NOTICEABLE)
+        low, balance, high = np.sort(ratios / exposures[:, None], axis=0)[quarter::quarter][:3]
+        # Wrong flow scatters the ratios, where a new exposure or balance moves them all alike.
+        rebalanced = (np.abs(balance - 1) > np.maximum(high - low, _NOTICEABLE)).any()
+        return (balance if rebalanced else np.ones(3)) * (middle.mean() if exposed else 1)
 
     @cached_property
     def consistent(self) -> np.ndarray:
@@ -62,10 +77,24 @@ class Flow:
         return cv2.blur(cv2.cvtColor(cv2.absdiff(self.image, self.now), cv2.COLOR_RGB2GRAY), (5, 5)) < _CONSISTENT
 
     @cached_property
+    def measurable(self) -> np.ndarray:
+        """Where the flow can be trusted. In a flat area any flow is consistent, so there must be texture too."""
+        grey = cv2.cvtColor(self.now, cv2.COLOR_RGB2GRAY)
+        return self.consistent & (cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, _PATCH) > _TEXTURED)
+
+    @cached_property
+    def with_background(self) -> np.ndarray:
+        """Where the flow is the background's, and clearly not the object's."""
+        return self.measurable & _nearer(self.sources, self.of_background, self.of_object)
+
+    @cached_property
     def of_object(self) -> np.ndarray:
         """The affine map from this grid to the last that fits the object's flow, for `Window.sample`."""
-        fit = fit_affine(self.sources, (self.phi > 0.5) & self.consistent, self.drift)
-        return self.drift + self.trust * (fit - self.drift)
+        inside = self.phi > 0.5
+        where = inside & self.measurable
+        share = np.count_nonzero(where) / (np.count_nonzero(inside) or 1)
+        trust = self.trust * min(share / _ENOUGH_TEXTURE, 1)
+        return self.drift + trust * (fit_affine(self.sources, where, self.drift) - self.drift)
 
     @cached_property
     def of_background(self) -> np.ndarray:
@@ -104,6 +133,26 @@ def dense_flow(grey: np.ndarray, other: np.ndarray, detail: int, patch: int = 8,
     return matcher.calc(grey, other, None)  # type: ignore[call-overload]
 
 
+def carry_outline(
+    source: np.ndarray, phi: np.ndarray, placing: np.ndarray, image: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Bend an outline from its `source` picture onto an image that may be many frames away.
+
+    `placing` is the affine map from the image to the source that is already known. Gives each pixel's side, from −1
+    (outside) to 1, and how well the two pictures match round it, from 0 to 1.
+    """
+    if min(image.shape[:2]) < _SMALLEST_SIDE:
+        return np.zeros(image.shape[:2], np.float32), np.zeros(image.shape[:2], np.float32)
+    now, then = (cv2.cvtColor(each, cv2.COLOR_RGB2GRAY) for each in (image, source))
+    placed = Window(0, 0, 1, now.shape[1], now.shape[0]).sample(then, placing)
+    sources = cv2.transform(destinations(dense_flow(now, placed, detail=1)), placing)
+    level, carried = (
+        cv2.remap(each, sources, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE) for each in (phi, source)
+    )
+    mismatch = cv2.boxFilter(cv2.cvtColor(cv2.absdiff(carried, image), cv2.COLOR_RGB2GRAY), cv2.CV_32F, (11, 11))
+    return np.tanh(2 * level), np.exp(mismatch / np.float32(-_MISMATCH))
+
+
 @kernel
 def destinations(shifts: np.ndarray) -> np.ndarray:
     """Each pixel's (x, y) plus its shift, in place."""
@@ -112,3 +161,17 @@ def destinations(shifts: np.ndarray) -> np.ndarray:
             shifts[y, x, 0] += x
             shifts[y, x, 1] += y
     return shifts
+
+
+@kernel
+def _nearer(sources: np.ndarray, one: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """Where the flow is much nearer to one affine motion than to the other."""
+    nearer = np.empty(sources.shape[:2], np.bool_)
+    for y in range(sources.shape[0]):
+        for x in range(sources.shape[1]):
+            first = second = 0.0
+            for axis in range(2):
+                first += (one[axis, 0] * x + one[axis, 1] * y + one[axis, 2] - sources[y, x, axis]) ** 2
+                second += (other[axis, 0] * x + other[axis, 1] * y + other[axis, 2] - sources[y, x, axis]) ** 2
+            nearer[y, x] = 4 * first + 0.25 < second
+    return nearer

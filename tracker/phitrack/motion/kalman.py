@@ -1,5 +1,6 @@
 """A constant-velocity Kalman filter on the pose."""
 
+import cv2
 import numpy as np
 
 from phitrack.geometry import Pose
@@ -21,6 +22,8 @@ class PosePredictor:
 
     def __init__(self) -> None:
         self.memory: dict[str, np.ndarray] = {}
+        self._filter = cv2.KalmanFilter(8, 4, 0, cv2.CV_64F)
+        self._filter.measurementMatrix = _STILL[:4].copy()
 
     def start(self, pose: Pose) -> None:
         spread = np.concatenate((_MEASURED * _units(pose), _FIRST_SPEED * _units(pose)))
@@ -32,14 +35,14 @@ class PosePredictor:
 
     def update(self, pose: Pose, seconds: float, doubt: float = 1.0) -> None:
         """Take in the pose that was measured this long after the last. `doubt` multiplies its error."""
-        from filterpy import kalman  # It imports scipy.stats, which takes half a second.
-
-        units = _units(pose)
+        kalman, units = self._filter, _units(pose)
         wander = np.array([[seconds**3 / 3, seconds**2 / 2], [seconds**2 / 2, seconds]])
-        noise = (wander[:, None, :, None] * np.diag((_WANDER * units) ** 2)[:, None]).reshape(8, 8)
-        x, covariance = kalman.predict(self.memory["x"], self.memory["P"], _STILL + _MOVING * seconds, noise)
-        x, covariance = kalman.update(x, covariance, pose.vector, np.diag((doubt * _MEASURED * units) ** 2), _STILL[:4])
-        self.memory = {"x": x, "P": covariance}
+        kalman.processNoiseCov = (wander[:, None, :, None] * np.diag((_WANDER * units) ** 2)[:, None]).reshape(8, 8)
+        kalman.measurementNoiseCov = np.diag((doubt * _MEASURED * units) ** 2)
+        kalman.transitionMatrix = _STILL + _MOVING * seconds
+        kalman.statePost, kalman.errorCovPost = self.memory["x"].reshape(8, 1).copy(), self.memory["P"].copy()
+        kalman.predict()
+        self.memory = {"x": kalman.correct(pose.vector.reshape(4, 1)).flatten(), "P": kalman.errorCovPost.copy()}
 
 
 def _units(pose: Pose) -> np.ndarray:

@@ -24,7 +24,6 @@ from phitrack.pipeline.starts import read_starts
 from phitrack.pipeline.writer import RunWriter, check_run_folder, pixel_aspect_of, sound_of
 from phitrack.settings import Config, load_settings
 from phitrack.shape import ShapeModel
-from phitrack.terms import terms_for
 from phitrack.tracking import Result
 from phitrack.tracking.clips import ClipFrame
 from phitrack.tracking.keyframes import ClipTracker
@@ -99,7 +98,6 @@ def _stream(
         raise InputError(f"--start {job.start}: the last frame of {job.source} is {len(source) - 1}")
     starts = read_starts(job, source, frames)
     tracker = ClipTracker(ReadAhead(source), starts, model, job.settings, frames.start, frames.stop)
-    terms_for(job.settings)  # A term that downloads its weights does so now, under its own progress bar.
     if checkpoint:
         tracker.restore(checkpoint.tracker)
     progress(tracker.position - frames.start, len(frames))
@@ -115,7 +113,13 @@ def _stream(
             force=True,
             frames=frames,
             labels=starts,
-            details={"start": frames.start, "planned_stop": frames.stop, "job": identity, "notes": source.notes},
+            details={
+                "start": frames.start,
+                "planned_stop": frames.stop,
+                "job": identity,
+                "notes": source.notes,
+                "network": tracker.uses_network,
+            },
             sound=sound_of(source, frames),
             pixel_aspect=pixel_aspect_of(source),
             resume=checkpoint,

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from phitrack.settings.features import FeatureSettings
 from phitrack.settings.heart import HeartSettings
 from phitrack.settings.keyframes import KeyframeSettings
 from phitrack.settings.network import NetworkSettings
@@ -33,7 +32,6 @@ class Settings(Section):
     segment: SegmentSettings = SegmentSettings()
     loss: LossSettings = LossSettings()
     keyframes: KeyframeSettings = KeyframeSettings()
-    features: FeatureSettings = FeatureSettings()
     network: NetworkSettings = NetworkSettings()
     heart: HeartSettings = HeartSettings()
     outputs: OutputSettings = OutputSettings()

@@ -54,6 +54,7 @@ def _one_edge_weight(values: dict[str, Any]) -> dict[str, Any]:
 CHANGES: list[Renamed | Removed | Converted | Formerly | Rewritten] = [
     Rewritten(_one_edge_weight),
     Renamed("solver.edge", "edges.weight"),
+    Removed("features"),
 ]
 """Oldest first, and only ever added to: a file stores how many there were when it was written."""
 

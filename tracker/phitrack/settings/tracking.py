@@ -10,7 +10,7 @@ from phitrack.settings.section import Section
 class WindowSettings(Section):
     """The grid on which each frame is solved."""
 
-    size: int = Field(140, ge=24, le=1024)
+    size: int = Field(180, ge=24, le=1024)
     """The window holds about size × size pixels, whatever the size of the frame or the object."""
     margin: float = Field(0.3, ge=0.05, le=2)
     """The room round the object, as a share of its mean side."""
@@ -25,7 +25,7 @@ class WindowSettings(Section):
 class SolverSettings(Section):
     """The minimisation of one frame's energy."""
 
-    iterations: int = Field(1, ge=1, le=1000)
+    iterations: int = Field(3, ge=1, le=1000)
     """The most steps of φ in a frame; with a model, each is followed by an update of the pose and λ."""
     length: float = Field(1.5, ge=0, le=1000)
     """The weight of the contour's geodesic length."""
@@ -41,11 +41,13 @@ class PriorSettings(Section):
     """The shape term."""
 
     enabled: bool = True
-    """Let a given model act on the contour. When off, the pose and λ are still measured."""
+    """Let the prior act on the contour. When off, the pose and λ are still measured."""
     weight: float = Field(0.25, ge=0, le=100)
     """The force towards the model's instance, per pixel of distance from it: b/(1 − b)."""
     recent: float = Field(0.0, ge=0, le=100)
     """The force towards the object's own last shape, carried into this frame, per pixel of distance from it."""
+    template: float = Field(5.0, ge=0, le=100)
+    """The force towards the keyframe's outline, bent onto this frame, where the object still looks as it did."""
     leash: float = Field(0.05, ge=0, le=100)
     """The force against spreading far from that shape, per pixel of distance beyond four."""
     norm: Literal["square", "huber", "tukey"] = "huber"
@@ -80,11 +82,11 @@ class RegionSettings(Section):
 
     density: Literal["histogram", "gaussian"] = "histogram"
     """The densities of colour over the whole object and its surroundings."""
-    weight: float = Field(0.55, ge=0, le=100)
+    weight: float = Field(0.7, ge=0, le=100)
     """The weight of those densities."""
     local: float = Field(0.65, ge=0, le=100)
     """The weight of the densities of the pixels near each point in the last frame."""
-    motion: float = Field(0.45, ge=0, le=100)
+    motion: float = Field(0.55, ge=0, le=100)
     """The weight of the densities of change: what the camera's motion does not explain."""
     rate: float = Field(0.1, ge=0, le=1)
     """How much of a density each frame replaces."""

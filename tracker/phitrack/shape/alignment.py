@@ -84,16 +84,16 @@ def in_model_frame(shape: Outline, pose: Pose, grid: Window) -> np.ndarray:
     return redistance(grid.sample(shape.phi, cv2.invertAffineTransform(shape.window.matrix) @ to_image, outside=-2))
 
 
-def mean_shape(fields: np.ndarray) -> np.ndarray:
+def mean_shape(average: np.ndarray, fields: np.ndarray) -> np.ndarray:
     """The distance function nearest to the training set (Rousson et al., section 3).
 
     The paper alternates descent on Σ(φ_i − φ_M)² with reinitialisation, which ends at the average's zero level. That
     shrinks to nothing where thin shapes disagree, so the level taken is the one that keeps the shapes' mean area.
     """
-    average = fields.mean(0)
     area = np.clip(fields + 0.5, 0, 1).sum() / len(fields)
     for _ in range(8):
-        average += (area - np.clip(average + 0.5, 0, 1).sum()) / max((np.abs(average) < 0.5).sum(), 4 * np.sqrt(area))
+        length = max(np.count_nonzero(np.abs(average) < 0.5), 4 * np.sqrt(area), 1)
+        average = average + (area - np.clip(average + 0.5, 0, 1).sum()) / length
     return redistance(average)
 
 
@@ -108,7 +108,7 @@ def align(shapes: list[Outline], method: Alignment, mirror: bool) -> list[Pose]:
     # Until the shapes are turned alike their mean is a blur, so the first reference is the one most like the others.
     typical = Outline(grid, fields[np.argmin([np.abs(fields - field).sum() for field in fields])])
     grid, fields = on_common_grid(few, [find_pose(typical, shape, mirror) for shape in few])
-    mean = Outline(grid, mean_shape(fields))
+    mean = Outline(grid, mean_shape(fields.mean(0), fields))
     return [find_pose(mean, shape, mirror) for shape in shapes]
 
 

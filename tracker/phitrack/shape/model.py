@@ -14,7 +14,7 @@ from phitrack.errors import InputError
 from phitrack.geometry import Outline, Pose, Window, redistance
 from phitrack.shape.alignment import Alignment, align, compact, find_pose, mean_shape, on_common_grid
 from phitrack.shape.pca import MAX_MODES, modes_for_share, principal_modes
-from phitrack.shape.registration import Fit, register, samples_of
+from phitrack.shape.registration import Fit, Norm, register, samples_of
 
 FORMAT_VERSION = 1
 MAX_FILE_BYTES = 64 * 2**20
@@ -29,7 +29,7 @@ class ShapeModel:
     """A mean shape and its modes, as distance functions on a grid of model pixels. It never changes."""
 
     mean: np.ndarray
-    """φ_M, [row, column]."""
+    """φ_M, [row, column]: the training shapes' average, so that each λ averages 0 over them."""
     modes: np.ndarray
     """U_j, [mode, row, column], each one standard deviation long, so that λ is in standard deviations."""
     shares: np.ndarray
@@ -64,7 +64,7 @@ class ShapeModel:
             raise InputError("a shape model needs at least one mask with an object in it")
         poses = align(shapes, alignment, mirror)
         grid, aligned = on_common_grid(shapes, poses)
-        mean = mean_shape(aligned)
+        mean = aligned.mean(0)
         directions, shares, scores = principal_modes(aligned, mean)
         examples = aligned[np.unique(np.linspace(0, len(aligned) - 1, _EXAMPLES).astype(int))]
         origin, placed = -np.array([grid.x, grid.y]), np.array([pose.array for pose in poses])
@@ -72,9 +72,15 @@ class ShapeModel:
         return model.keep(range(modes_for_share(shares, variance) if modes is None else min(modes, len(shares))))
 
     def keep(self, modes: Iterable[int]) -> "ShapeModel":
-        """The model with only these modes."""
+        """The model with only these modes. With none it is the static prior, whose one shape is the `template`."""
         chosen = list(modes)
-        return replace(self, modes=self.modes[chosen], shares=self.shares[chosen], scores=self.scores[:, chosen])
+        kept = replace(self, modes=self.modes[chosen], shares=self.shares[chosen], scores=self.scores[:, chosen])
+        return kept if chosen else replace(kept, mean=self.template.phi)
+
+    @cached_property
+    def template(self) -> Outline:
+        """The one shape that best stands for all, by which poses are found. The average loses limbs that move."""
+        return Outline(self.grid, mean_shape(self.mean, self.examples if len(self.examples) else self.mean[None]))
 
     @cached_property
     def basis(self) -> np.ndarray:
@@ -125,13 +131,22 @@ class ShapeModel:
         if outline.is_empty:
             raise InputError("an empty mask has no shape to project")
         shape = compact(outline)
-        pose = find_pose(Outline(self.grid, self.mean), shape, near=near)
+        pose = find_pose(self.template, shape, near=near)
         samples = samples_of(shape.window, shape.phi, pose.scale)
         return self.refit(samples, pose, np.zeros(len(self.modes)), steps=6)[:2]
 
-    def refit(self, samples: np.ndarray, pose: Pose, coefficients: np.ndarray, **options: Any) -> Fit:
-        """Improve a pose and coefficients; `register` has the options."""
-        return register(self.basis, self.grid, samples, pose, coefficients, **options)
+    def refit(
+        self,
+        samples: np.ndarray,
+        pose: Pose,
+        coefficients: np.ndarray,
+        *,
+        steps: int,
+        norm: Norm = "square",
+        inertia: float = 0.0,
+    ) -> Fit:
+        """Improve a pose and coefficients, as `register` describes."""
+        return register(self.basis, self.grid, samples, pose, coefficients, steps=steps, norm=norm, inertia=inertia)
 
     def reconstruct(self, mask: np.ndarray) -> np.ndarray:
         """The mask as well as the model can draw it."""

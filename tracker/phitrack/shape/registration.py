@@ -32,6 +32,11 @@ class Fit(NamedTuple):
     """The RMS distance between the shapes, in model pixels."""
 
 
+def modes_at_limit(coefficients: np.ndarray) -> list[int]:
+    """The modes, counted from 1, whose `coefficients` the fit has had to hold at `LIMIT`."""
+    return (np.flatnonzero(np.abs(coefficients) >= LIMIT - 1e-6) + 1).tolist()
+
+
 @register_jitable
 def robust_weight(residual: Any, knee: float, cutoff: float) -> Any:
     """ρ′(r)/r, by which least squares minimises ρ (Zhao et al., equations 25 to 27).

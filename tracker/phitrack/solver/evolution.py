@@ -7,15 +7,25 @@ from numba import uint64
 from phitrack.kernels import kernel
 
 _BLOCK = 32
-_SWEEPS = 14
+SWEEPS = 14
 
 
-def advance(target: np.ndarray, tension: np.ndarray | float, band: np.ndarray, sweeps: int = _SWEEPS) -> np.ndarray:
+def no_flux(shape: tuple[int, ...]) -> np.ndarray:
+    return np.zeros((2, (shape[0] + 2) * (shape[1] + 1)), np.float32)
+
+
+def advance(
+    target: np.ndarray,
+    tension: np.ndarray | float,
+    band: np.ndarray,
+    sweeps: int = SWEEPS,
+    flux: np.ndarray | None = None,
+) -> np.ndarray:
     """The u that minimises ∬ tension·|∇u| + ½(u − target)², inside the band; elsewhere u is the target.
 
     With target = φ/Δt + F, this is an implicit step of ∂φ/∂t = div(g∇φ/|∇φ|) + F, and u's zero level is the new
     contour (Chambolle's scheme). Being implicit, it is stable for steps as wide as the band, and parts and holes can
-    appear anywhere in it.
+    appear anywhere in it. `flux` begins as `no_flux`, and lets a step on a similar target go on from the last.
     """
     height, width = target.shape
     # A spare row above and below, and a spare column without tension, let the kernel treat the grid as one line.
@@ -24,7 +34,8 @@ def advance(target: np.ndarray, tension: np.ndarray | float, band: np.ndarray, s
     level[0], level[-1], level[:, -1] = level[1], level[-2], level[:, -2]
     limit[-2], limit[:, -2] = 0, 0
     u = level.copy()
-    _primal_dual(u.ravel(), level.ravel(), limit.ravel(), _runs(free), width + 1, sweeps)
+    px, py = no_flux(target.shape) if flux is None else flux
+    _primal_dual(u.ravel(), level.ravel(), limit.ravel(), px, py, _runs(free), width + 1, sweeps)
     return np.where(band, u[1:-1, :-1], target)
 
 
@@ -40,11 +51,21 @@ def _runs(band: np.ndarray) -> np.ndarray:
 
 @kernel
 def _primal_dual(
-    u: np.ndarray, target: np.ndarray, tension: np.ndarray, runs: np.ndarray, width: int, sweeps: int
+    u: np.ndarray,
+    target: np.ndarray,
+    tension: np.ndarray,
+    px: np.ndarray,
+    py: np.ndarray,
+    runs: np.ndarray,
+    width: int,
+    sweeps: int,
 ) -> None:
     """Chambolle and Pock's accelerated iteration. (px, py) is the flux g∇u/|∇u|."""
-    px, py, ahead = np.zeros_like(u), np.zeros_like(u), u.copy()
     one, down = uint64(1), uint64(width)
+    for run in range(len(runs)):
+        for i in range(uint64(runs[run, 0]), uint64(runs[run, 1])):
+            u[i] += px[i] - px[i - one] + py[i] - py[i - down]
+    ahead = u.copy()
     tau, sigma = np.float32(0.5), np.float32(0.25)
     for _ in range(sweeps):
         for run in range(len(runs)):

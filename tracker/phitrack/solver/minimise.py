@@ -11,11 +11,16 @@ from phitrack.settings import Settings
 from phitrack.settings.tracking import PriorSettings
 from phitrack.shape import ShapeModel
 from phitrack.shape.registration import NORMS, OUTLIER, robust_weight, samples_of
-from phitrack.solver.evolution import advance, regularise
+from phitrack.solver.evolution import advance, no_flux, regularise
 from phitrack.terms import Evidence
 
-_SETTLED = 0.004
+_AT_REST = 0.02
 """A step that moves less than this share of the area has converged."""
+_FIRST_SWEEPS, _LATER_SWEEPS = 10, 6
+"""A later step goes on from the flux of the last, and needs fewer."""
+_GOOD_FIT = 1.2
+"""The misfit, in model pixels, at which a model has half its say."""
+_HIDDEN_INERTIA = 100.0
 
 
 @dataclass(frozen=True)
@@ -27,8 +32,10 @@ class Prior:
     coefficients: np.ndarray
     weight: float | np.ndarray = 1.0
     """A factor on `prior.weight`: one, or one per pixel."""
-    trust: np.ndarray | None = None
-    """How much each pixel of φ counts in the updates of the pose and λ."""
+    misfit: float = 0.0
+    """The usual `error` for this object. A model that fits badly is allowed more room."""
+    carried: np.ndarray | None = None
+    """The last whole outline, moved onto the window."""
     inertia: float = 0.0
     error: float = 0.0
     """The RMS distance between φ and the instance after the last update, in model pixels."""
@@ -36,7 +43,7 @@ class Prior:
     def level(self, window: Window) -> np.ndarray:
         return self.model.level(self.coefficients, self.pose, window)
 
-    def force(self, window: Window, settings: PriorSettings) -> np.ndarray:
+    def force(self, window: Window, settings: PriorSettings, data: np.ndarray) -> np.ndarray:
         """−ρ′(Sφ − φ_M) on the contour, where φ is 0."""
         model, field = self.model, self.model.field(self.coefficients)
         if settings.adaptive:
@@ -46,12 +53,36 @@ class Prior:
         if not len(model.modes):
             # The static prior with a variance for each pixel (Rousson et al., figure 4.ii).
             force /= 1 + (model.spread / OUTLIER) ** 2
-        return model.place(force, self.pose, window) * (settings.weight * self.pose.scale / window.step * self.weight)
+        weight = settings.weight * self.pose.scale / window.step * self.weight
+        if not settings.adaptive:
+            return model.place(force, self.pose, window) * weight
+        # It yields where the image is clear, and so shaves off no limb that it has not seen.
+        return model.place(force, self.pose, window) * (weight * self.fit) / (1 + data * data)
 
-    def refitted(self, window: Window, phi: np.ndarray, settings: Settings, steps: int = 2) -> "Prior":
-        samples = samples_of(window, phi, self.pose.scale, self.trust, settings.prior.support == "interior")
-        options = {"steps": steps, "norm": settings.prior.norm, "inertia": self.inertia}
-        pose, coefficients, error = self.model.refit(samples, self.pose, self.coefficients, **options)
+    @property
+    def fit(self) -> float:
+        """From 1 for a model that draws this object well, to 0 for one that cannot."""
+        return 1 / (1 + (self.misfit / _GOOD_FIT) ** 4)
+
+    def completion(self, window: Window) -> np.ndarray:
+        """The force on hidden pixels: towards the model's instance as far as it fits, and else the last outline."""
+        level = self.level(window)
+        if self.carried is not None:
+            level = self.carried + np.float32(self.fit**2) * (level - self.carried)
+        return level.clip(-3, 3)
+
+    def refitted(
+        self, window: Window, phi: np.ndarray, settings: Settings, steps: int = 2, hidden: np.ndarray | None = None
+    ) -> "Prior":
+        trust, inertia = None, self.inertia
+        if hidden is not None:
+            # Near an occluder, φ is the distance to the occluder's edge, which says nothing about the shape.
+            clearance = cv2.distanceTransform((~hidden).view(np.uint8), cv2.DIST_L2, 3)
+            trust, inertia = (clearance > np.abs(phi) + 0.5).astype(np.float32), _HIDDEN_INERTIA
+        samples = samples_of(window, phi, self.pose.scale, trust, settings.prior.support == "interior")
+        pose, coefficients, error = self.model.refit(
+            samples, self.pose, self.coefficients, steps=steps, norm=settings.prior.norm, inertia=inertia
+        )
         return replace(self, pose=pose, coefficients=coefficients, error=error)
 
 
@@ -62,6 +93,8 @@ class Solution:
     odds: np.ndarray
     """The log-odds of being inside, from all the terms together. It has φ's sign."""
     iterations: int
+    evidence: Evidence
+    """What the last step was taken on."""
 
 
 def minimise(
@@ -76,27 +109,32 @@ def minimise(
 
     `evidence` is fixed, or a function of φ for densities that adapt as the contour moves. `watch` sees every step.
     """
-    solver = settings.solver
+    solver, flux = settings.solver, no_flux(window.shape)
     for iteration in range(1, solver.iterations + 1):
         data = evidence(phi) if callable(evidence) else evidence
-        target = data.force + phi * np.float32(1 / solver.step)
+        target = data.force
         if prior and settings.prior.enabled:
-            # Adaptive, the prior yields where the image is clear, and so shaves off no limb that it has not seen.
-            doubt = 1 / (1 + data.force**2) if settings.prior.adaptive else 1
-            target += doubt * prior.force(window, settings.prior)
+            target = target + prior.force(window, settings.prior, target)
+        if prior and data.hidden is not None:
+            prior = prior.refitted(window, phi, settings, hidden=data.hidden) if iteration <= 2 else prior
+            target = np.where(data.hidden, np.maximum(target, prior.completion(window)), target)
         band = np.abs(phi) < solver.band
-        target = np.where(band, target, phi)
-        odds = advance(target, solver.length * (1 if data.edge is None else data.edge), band)
+        target = np.where(band, target + phi * np.float32(1 / solver.step), phi)
+        tension = solver.length * (1 if data.edge is None else data.edge)
+        if data.hidden is not None:
+            tension = np.where(data.hidden, solver.length, tension)
+        odds = advance(target, tension, band, _FIRST_SWEEPS if iteration == 1 else _LATER_SWEEPS, flux)
         moved = cv2.countNonZero(((odds > 0) ^ (phi > 0)).view(np.uint8))
-        done = iteration == solver.iterations or moved <= _SETTLED * np.count_nonzero(odds > 0)
+        # The first step is taken with the last frame's pose and λ, so only a later one can show that all is at rest.
+        done = iteration == solver.iterations or (iteration > 1 and moved <= _AT_REST * np.count_nonzero(odds > 0))
         if solver.regularity and not done:
             phi = regularise(
                 np.where(band, (odds * solver.step).clip(-solver.band, solver.band), phi), solver.regularity
             )
         else:
             phi = redistance(odds)
-        prior = prior and prior.refitted(window, phi, settings)
-        solution = Solution(phi, prior, odds, iteration)
+        prior = prior and prior.refitted(window, phi, settings, steps=1, hidden=data.hidden)
+        solution = Solution(phi, prior, odds, iteration, data)
         if watch:
             watch(solution)
         if done:

@@ -1,5 +1,6 @@
 """What a data term is given, and what it returns."""
 
+import copy
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,6 +10,8 @@ import numpy as np
 
 from phitrack.geometry import Window
 from phitrack.motion.flow import Flow
+from phitrack.terms.colours import colour_codes
+from phitrack.terms.images import UNCHANGED, Gain
 
 
 @dataclass(frozen=True)
@@ -26,10 +29,10 @@ class View:
     """Where each pixel was in the last frame's window. A still image, a keyframe and a search have none."""
     lately: np.ndarray | None = None
     """The share of the recent frames in which the object, moved rigidly, covered each pixel."""
-    gain: float = 1.0
-    """The factor on `image` that undoes the changes of exposure since the keyframe."""
+    gain: Gain = UNCHANGED
+    """The factors on `image` that undo the changes of exposure and white balance since the keyframe."""
     fine: np.ndarray | None = None
-    """The frame on a grid twice as fine, before that factor, where it has the pixels for one."""
+    """The frame on a grid twice as fine, before those factors, where it has the pixels for one."""
 
     @cached_property
     def presence(self) -> np.ndarray:
@@ -40,6 +43,17 @@ class View:
     def grey(self) -> np.ndarray:
         return cv2.cvtColor(self.image, cv2.COLOR_RGB2GRAY)
 
+    @cached_property
+    def colours(self) -> np.ndarray:
+        """Each pixel's `colour_codes`."""
+        return colour_codes(self.image)
+
+    def solved(self, phi: np.ndarray) -> "View":
+        """The same view with another φ. What has been worked out from the image and the warm start is kept."""
+        view = copy.copy(self)
+        object.__setattr__(view, "phi", phi)
+        return view
+
 
 @dataclass(frozen=True)
 class Evidence:
@@ -47,10 +61,15 @@ class Evidence:
     """float32: the log-odds that each pixel is inside."""
     edge: np.ndarray | None = None
     """g, in (0, 1]: what a unit of contour costs at each pixel."""
+    hidden: np.ndarray | None = None
+    """Where something covers the object, so that the image cannot tell, and the prior decides."""
 
 
 class Term:
     """A data term. It keeps all that it learns in `memory`, which is saved and restored with the tracker."""
+
+    teachable = True
+    """Whether it can learn from a keyframe elsewhere in the clip. One that carries pixels along the flow cannot."""
 
     def __init__(self) -> None:
         self.memory: dict[str, np.ndarray] = {}

@@ -5,6 +5,10 @@ import numpy as np
 
 from phitrack.geometry import Window
 
+Gain = tuple[float, ...]
+"""A factor each for red, green and blue."""
+UNCHANGED: Gain = (1.0, 1.0, 1.0)
+
 _PROBE = 64
 _GRAINY = 10
 """Grey levels of noise that the densities bear unaided, and that fine texture can mimic."""
@@ -34,8 +38,8 @@ def window_images(frame: np.ndarray, window: Window, denoise: bool) -> tuple[np.
     return (image, None) if grid.shape == window.shape else (window.averaged(image), image)
 
 
-def exposed(image: np.ndarray, gain: float) -> np.ndarray:
-    return image if gain == 1 else cv2.convertScaleAbs(image, alpha=gain)
+def exposed(image: np.ndarray, gain: Gain) -> np.ndarray:
+    return image if gain == UNCHANGED else cv2.transform(image, np.diag(gain))
 
 
 def _probe(frame: np.ndarray, window: Window) -> np.ndarray:

@@ -31,6 +31,8 @@ class LocalDensities(Term):
     layers move rigidly and remember what is covered: they undo the flow's errors, and bring back what was hidden.
     """
 
+    teachable = False
+
     def __init__(self, weight: float) -> None:
         super().__init__()
         self._weight = np.float32(weight)

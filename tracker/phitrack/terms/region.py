@@ -9,6 +9,8 @@ from phitrack.terms import bins as binning
 from phitrack.terms.base import Evidence, Term, View
 
 _BACKGROUND_RATE = 0.3
+_BACKGROUND_ANCHOR = 0.2
+"""The keyframe's share in the background's density, so that a leak cannot make the background forget a colour."""
 _FLOOR, _CERTAIN = 3e-4, 4
 
 
@@ -20,30 +22,36 @@ class Densities(Term):
         self.settings = settings
 
     def statistics(self, view: View, weights: np.ndarray) -> np.ndarray:
-        """Weighted sums over the pixels, which can be averaged from frame to frame."""
+        """Weighted sums over the pixels, per pixel of the object, which can be averaged from frame to frame."""
         raise NotImplementedError
 
     def log_odds(self, view: View, inside: np.ndarray, outside: np.ndarray) -> np.ndarray:
         raise NotImplementedError
 
     def learn(self, view: View, inside: np.ndarray, outside: np.ndarray, keyframe: bool) -> None:
-        memory, area = self.memory, _area(view)
-        within, without = self.statistics(view, inside) / area, self.statistics(view, outside) / area
+        memory = self.memory
+        within, without = self.statistics(view, inside), self.statistics(view, outside)
         if keyframe or not memory:
             memory["keyframes"] = count = memory.get("keyframes", np.array(0)) + 1
             anchor = memory.get("anchor", within)
-            memory |= {"anchor": _blend(anchor, within, 1 / min(int(count), 3)), "inside": within, "outside": without}
+            memory |= {
+                "anchor": _blend(anchor, within, 1 / min(int(count), 3)),
+                "inside": within,
+                "outside": without,
+                "around": without,
+            }
         else:
             memory["inside"] = _blend(memory["inside"], within, self.settings.rate)
             memory["outside"] = _blend(memory["outside"], without, _BACKGROUND_RATE)
 
     def evidence(self, view: View) -> Evidence:
         memory = self.memory
-        inside, outside = _blend(memory["inside"], memory["anchor"], self.settings.anchor), memory["outside"]
+        inside, outside = _blend(memory["inside"], memory["anchor"], self.settings.anchor), memory["outside"].copy()
         if view.lately is not None:
             # What lies well clear of the warm start is background already: it is known before the object reaches it.
             clear = ((view.phi < -CLEARANCE) & (view.presence < 0.1)).astype(np.float32)
-            outside = _blend(outside, self.statistics(view, clear) / _area(view), 0.5)
+            outside = _blend(outside, self.statistics(view, clear), 0.5)
+        outside = _blend(outside, memory["around"], _BACKGROUND_ANCHOR)
         return Evidence(self.log_odds(view, inside, outside) * np.float32(self.settings.weight))
 
 
@@ -52,7 +60,7 @@ def _blend(old: np.ndarray, new: np.ndarray, share: float) -> np.ndarray:
 
 
 def _area(view: View) -> float:
-    return max(float(view.presence.sum()), 20.0)
+    return max(cv2.sumElems(view.presence)[0], 20.0)
 
 
 class Histograms(Densities):
@@ -62,15 +70,15 @@ class Histograms(Densities):
 
     def bins(self, view: View) -> np.ndarray:
         if self._binned is None or self._binned[0] is not view.image:
-            self._binned = view.image, binning.bins_of(view.image, view.presence)
+            self._binned = view.image, binning.bins_of(view.colours, view.presence)
         return self._binned[1]
 
     def statistics(self, view: View, weights: np.ndarray) -> np.ndarray:
-        return binning.count(self.bins(view), weights)
+        return binning.count(self.bins(view), weights, 1 / _area(view))
 
     def log_odds(self, view: View, inside: np.ndarray, outside: np.ndarray) -> np.ndarray:
         table = np.log((binning.spread(inside) + _FLOOR) / (binning.spread(outside) + _FLOOR))
-        return binning.look_up(self.bins(view), table.clip(-_CERTAIN, _CERTAIN))
+        return binning.look_up(self.bins(view), table.clip(-_CERTAIN, _CERTAIN)).reshape(view.window.shape)
 
 
 class Gaussians(Densities):
@@ -78,7 +86,7 @@ class Gaussians(Densities):
 
     def statistics(self, view: View, weights: np.ndarray) -> np.ndarray:
         pixels = np.column_stack((view.image.reshape(-1, 3), np.ones(weights.size)))
-        return (pixels.T * weights.ravel()) @ pixels
+        return (pixels.T * weights.ravel()) @ pixels / _area(view)
 
     def log_odds(self, view: View, inside: np.ndarray, outside: np.ndarray) -> np.ndarray:
         costs = [_gaussian_cost(view.image.reshape(-1, 3), sums) for sums in (inside, outside)]

@@ -23,10 +23,6 @@ def terms_for(settings: Settings) -> list[Term]:
         terms.append(LocalDensities(settings.region.local))
     if settings.region.motion:
         terms.append(Change(settings.region.motion))
-    if settings.features.weight:
-        from phitrack.terms.features import Features  # Loads ONNX Runtime.
-
-        terms.append(Features(settings.features, settings.window.denoise))
     if settings.heart.pool:
         terms.append(BloodPool(settings.heart))
     if settings.heart.wall:

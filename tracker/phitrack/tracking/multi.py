@@ -1,6 +1,7 @@
 """Several objects in one pass."""
 
-from collections.abc import Callable, Iterable, Mapping
+import math
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from typing import TypeVar
@@ -9,11 +10,15 @@ import cv2
 import numpy as np
 
 from phitrack.depth import eight_bit
-from phitrack.geometry import Outline
+from phitrack.geometry import Outline, enclosing_box
+from phitrack.networks import limit_threads
 from phitrack.settings import Config, load_settings
 from phitrack.shape import ShapeModel
-from phitrack.tracking.claim import Claim
+from phitrack.terms.network import Crop, crop_box
+from phitrack.tracking.competition import compete, neighbours
 from phitrack.tracking.inputs import Start, region_of
+from phitrack.tracking.looks import expected_box, needs_search, shared_crops
+from phitrack.tracking.proposal import Proposal
 from phitrack.tracking.result import Result
 from phitrack.tracking.tracker import Tracker
 
@@ -22,7 +27,7 @@ T = TypeVar("T")
 
 @cache
 def _workers() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(min(cv2.getNumberOfCPUs(), 4), "phitrack-object")
+    return ThreadPoolExecutor(min(cv2.getNumberOfCPUs(), 4), "phitrack-object", limit_threads, (1,))
 
 
 class MultiTracker:
@@ -35,26 +40,31 @@ class MultiTracker:
         self._memory: dict[str, np.ndarray] = {}
 
     def step(
-        self, frame: np.ndarray, time: float | None = None, keyframes: Mapping[int, Start] | None = None
+        self,
+        frame: np.ndarray,
+        time: float | None = None,
+        keyframes: Mapping[int, Start] | None = None,
+        look: bool | None = None,
+        taken: Sequence[Outline] = (),
     ) -> dict[int, Result]:
-        """A keyframe starts or corrects its label; an empty one marks it absent until its next."""
+        """A keyframe starts or corrects its label; an empty one marks it absent until its next.
+
+        `frame`, `time` and `look` are as for `Tracker.step`. No object enters an outline that is `taken`.
+        """
         frame, results = eight_bit(frame, self._memory), {}
         for label, start in (keyframes or {}).items():
             region = region_of(start, frame.shape)
             if present := not (isinstance(region, Outline) and region.is_empty):
                 results[label] = self._tracker(label).start(frame, region, time)
             self._present[label] = present
-        given = [result.visible for result in results.values()]
+        given = [*taken, *(result.visible for result in results.values())]
         moving = sorted(label for label, present in self._present.items() if present and label not in results)
         held = [label for label in moving if not self.trackers[label].lost]
-        claims = self._each(held, lambda label: self.trackers[label].claim(frame, time))
-        shared = {label: claim.against(_rivals(claim, claims.values(), given)) for label, claim in claims.items()}
-        results |= self._each(held, lambda label: self.trackers[label].settle(shared[label]))
+        results |= self._follow({label: self.trackers[label].propose(frame, time) for label in held}, given, look)
         # The lost search last, and only where no other object is.
-        for label in (label for label in moving if label not in claims):
-            taken = [result.visible for result in results.values() if not result.visible.is_empty]
-            claim = self.trackers[label].claim(frame, time, taken)
-            results[label] = self.trackers[label].settle(claim.against(_rivals(claim, [], taken)))
+        for label in (label for label in moving if label not in held):
+            found = [*taken, *(result.visible for result in results.values() if not result.visible.is_empty)]
+            results |= self._follow({label: self.trackers[label].propose(frame, time, found)}, found, look)
         return {label: results.get(label) or Result.empty(frame.shape, "absent") for label in sorted(self._present)}
 
     def teach(self, frame: np.ndarray, masks: Mapping[int, np.ndarray | Outline]) -> None:
@@ -85,10 +95,35 @@ class MultiTracker:
         for number, part in parts.items():
             self._tracker(number).restore(part)
 
-    def _each(self, labels: list[int], work: Callable[[int], T]) -> dict[int, T]:
-        """Threads gain only with the networks' long calls; between the other terms' short ones they queue."""
-        threaded = len(labels) > 1 and self.settings.features.weight
-        return dict(zip(labels, (_workers().map if threaded else map)(work, labels), strict=True))
+    def _follow(self, proposals: dict[int, Proposal], certain: list[Outline], look: bool | None) -> dict[int, Result]:
+        proposals = compete(proposals | self._consult(proposals, look), certain, self.settings)
+        looked = any(proposal.looked for proposal in proposals.values())
+        return _each(list(proposals), lambda label: self.trackers[label].commit(proposals[label]), looked)
+
+    def _consult(self, proposals: dict[int, Proposal], look: bool | None) -> dict[int, Proposal]:
+        """Neighbours look together, as they compete on equal terms only then. Those close enough share a crop."""
+        near = {label: neighbours(proposals, label) for label in proposals if self.trackers[label].network}
+        due = {label for label in near if self.trackers[label].wants_look(proposals[label], look, bool(near[label]))}
+        due |= {label for label in near if due & {*near[label]} and proposals[label].last.unchecked}
+        boxes = {label: expected_box(proposals[label]) for label in sorted(due) if not needs_search(proposals[label])}
+        groups = shared_crops(boxes, self.settings.network)
+
+        def encode(group: int) -> Crop:
+            (label, *others), box = groups[group]
+            network, frame = self.trackers[label].network, proposals[label].moment.frame
+            assert network
+            # The room round a group is that which its largest member would have had alone.
+            pad = self.settings.network.margin * math.sqrt(boxes[label][2] * boxes[label][3])
+            return (
+                network.encode(frame, crop_box(enclosing_box([box], pad), 0, frame.shape))
+                if others
+                else network.crop(frame, box)
+            )
+
+        crops = {
+            label: crop for group, crop in _each(list(range(len(groups))), encode).items() for label in groups[group][0]
+        }
+        return _each(sorted(due), lambda label: self.trackers[label].consult(proposals[label], crops.get(label)))
 
     def _tracker(self, label: int) -> Tracker:
         if label not in self.trackers:
@@ -96,11 +131,9 @@ class MultiTracker:
         return self.trackers[label]
 
 
-def _rivals(claim: Claim, claims: Iterable[Claim], certain: list[Outline]) -> list[Outline]:
-    """The bids of the other objects that reach into this claim's window."""
-    window = claim.view.window
-    rivals = [other.bid for other in claims if other is not claim and window.meets(other.seen.box)]
-    return rivals + [Outline(each.window, each.phi * 1e4) for each in certain if window.meets(each.box)]
+def _each(keys: list[int], work: Callable[[int], T], threaded: bool = True) -> dict[int, T]:
+    """Threads gain only with the network's long calls; between the other terms' short ones they queue."""
+    return dict(zip(keys, (_workers().map if threaded and len(keys) > 1 else map)(work, keys), strict=True))
 
 
 def label_map(results: Mapping[int, Result], shape: tuple[int, ...]) -> np.ndarray:

@@ -8,6 +8,7 @@ import numpy as np
 
 from phitrack.geometry import Outline, Pose
 from phitrack.shape import ShapeModel
+from phitrack.shape.registration import modes_at_limit
 
 Status = Literal["keyframe", "tracked", "lost", "absent"]
 
@@ -37,10 +38,14 @@ class Result:
     odds: Outline | None = None
     """The log-odds of being inside, on the solver's window. A keyframe has none: it is certain."""
     iterations: int = 0
+    reason: str = ""
+    """Why the object is lost, or what lowers the confidence."""
+    looked: bool = False
+    """Whether the network's look at this very frame went into the outline."""
 
     @classmethod
-    def empty(cls, frame_shape: tuple[int, ...], status: Status) -> "Result":
-        return cls((frame_shape[0], frame_shape[1]), status)
+    def empty(cls, frame_shape: tuple[int, ...], status: Status, reason: str = "") -> "Result":
+        return cls((frame_shape[0], frame_shape[1]), status, reason=reason)
 
     @cached_property
     def mask(self) -> np.ndarray:
@@ -54,6 +59,11 @@ class Result:
     @property
     def area(self) -> float:
         return self.outline.area
+
+    @property
+    def at_limit(self) -> list[int]:
+        """The modes, counted from 1, whose λ sits at its limit: the shape is beyond what the model has seen."""
+        return modes_at_limit(self.coefficients)
 
     @cached_property
     def projection(self) -> Outline:

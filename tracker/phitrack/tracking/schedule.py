@@ -8,6 +8,7 @@ import numpy as np
 
 from phitrack.depth import binary
 from phitrack.geometry import Outline
+from phitrack.segmentation import Prompt
 from phitrack.tracking.inputs import Start
 
 Seed = Start | None
@@ -30,7 +31,7 @@ class Schedule:
     """The keyframes of one object within the frames `start` to `stop`."""
 
     def __init__(self, seeds: Mapping[int, Seed], start: int, stop: int | None) -> None:
-        self.seeds = seeds
+        self.seeds, self.start = seeds, start
         self._all = sorted(seeds)
         self.frames = [frame for frame in self._all if start <= frame and (stop is None or frame < stop)]
         self._shown: dict[int, bool] = {}
@@ -73,6 +74,8 @@ class Schedule:
 def is_absent(seed: Seed) -> bool:
     if isinstance(seed, Outline):
         return seed.is_empty
+    if isinstance(seed, Prompt) or np.asarray(seed).shape == (2,):
+        return False
     if isinstance(seed, np.ndarray) and seed.ndim == 2 and seed.shape[1] > 2:  # A mask, and not a polygon's points.
         return not binary(seed).any()
     return seed is None or not np.any(seed)

@@ -49,7 +49,9 @@ def _packed(result: Result, arrays: list[bytes]) -> dict:
     distinct = list(dict.fromkeys(outlines.values()))
     first = len(arrays)
     arrays += [each.pack() for each in distinct]
-    return {name: getattr(result, name) for name in ("frame_shape", "status", "confidence", "hidden")} | {
+    return {
+        name: getattr(result, name) for name in ("frame_shape", "status", "confidence", "hidden", "reason", "looked")
+    } | {
         "pose": result.pose.array.tolist(),
         "coefficients": result.coefficients.tolist(),
         "outlines": {name: first + distinct.index(outline) for name, outline in outlines.items()},

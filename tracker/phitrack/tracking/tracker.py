@@ -1,5 +1,6 @@
 """One object, from frame to frame."""
 
+import copy
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -9,27 +10,33 @@ import numpy as np
 from phitrack.depth import eight_bit
 from phitrack.errors import InputError
 from phitrack.geometry import Outline
-from phitrack.motion.kalman import PosePredictor
+from phitrack.motion import cuts
+from phitrack.networks import sam2_for
 from phitrack.segmentation import segment
 from phitrack.settings import Config, Settings, load_settings
 from phitrack.shape import ShapeModel
-from phitrack.shape.online import first_model, updated_model
-from phitrack.solver import Prior, minimise
 from phitrack.solver.refine import refined
-from phitrack.terms import Evidence, Term, View, combined, terms_for
-from phitrack.tracking.claim import Claim
-from phitrack.tracking.finder import Finder, colours_of
+from phitrack.terms import Term, View, combined
+from phitrack.terms.network import Crop, Look, NetworkTerm
+from phitrack.tracking.body import count_parts, spreading_force, without_specks
+from phitrack.tracking.confidence import confidence, expected_overlap
+from phitrack.tracking.energy import FrameEnergy
 from phitrack.tracking.inputs import Start, region_of
-from phitrack.tracking.occlusion import complete
+from phitrack.tracking.knowledge import Knowledge, Learner
+from phitrack.tracking.looks import look_for, look_is_due, needs_search
+from phitrack.tracking.proposal import Moment, Proposal
 from phitrack.tracking.result import Result
 from phitrack.tracking.track import Track
-from phitrack.tracking.verdict import confidence, is_background, is_cut, is_object
-from phitrack.tracking.warm_start import arrive, expected_prior, follow, look, recent_shape
+from phitrack.tracking.warm_start import expected_prior, outlined_view, start_from_detection, warp_previous
 
 DEFAULT_INTERVAL = 1 / 30
 """Seconds between frames that come without a time."""
-_RELEARN = 9
-"""Frames between updates of the object's own model."""
+_REVOTE = 3
+"""Frames between the template's votes, without the network. Flow carries the last one through those between."""
+_BESIDE_NETWORK = 0.5
+"""The weight of the other terms in a frame that the network has looked at."""
+_ELSEWHERE = 0.3
+"""A look that overlaps the level set's outline less than this has found the object in another place."""
 
 
 class Tracker:
@@ -41,113 +48,132 @@ class Tracker:
 
     def __init__(self, model: ShapeModel | None = None, config: Config = "default", terms: Iterable[Term] = ()) -> None:
         self.settings: Settings = load_settings(config)
-        self._given = model
-        self._terms = [*terms_for(self.settings), *terms]
-        self._predictor, self._finder = PosePredictor(), Finder()
-        self._own: ShapeModel | None = None
+        self._added = list(terms)
+        self._knowledge = Knowledge(_checked(model), self.settings, self._added)
+        network = sam2_for(self.settings.network)
+        self.network = network and NetworkTerm(network, self.settings.network, self.settings.window.denoise)
         self._track: Track | None = None
         self._memory: dict[str, np.ndarray] = {}
 
     @property
     def model(self) -> ShapeModel | None:
-        """The prior. It may be changed between steps."""
-        return self._given
+        """The given prior. It may be changed between steps."""
+        return self._knowledge.given
 
     @model.setter
     def model(self, model: ShapeModel | None) -> None:
-        self._given = model
+        known = self._knowledge
+        known.given = _checked(model)
         if track := self._track:
-            prior = self._place(Outline(track.window, track.whole))
+            known.template.place(known.project(known.template.outline).pose)
+            prior = known.project(Outline(track.window, track.whole))
+            known.predictor.start(prior.pose)
             self._track = replace(track, pose=prior.pose, history=prior.coefficients[None])
 
     @property
     def lost(self) -> bool:
-        return bool(self._track and self._track.missed)
+        return bool(self._track and self._track.state == "lost")
 
-    def start(self, frame: np.ndarray, start: Start, time: float | None = None) -> Result:
-        """Begin from a mask, an outline, a polygon or a box. Later it is a correction: what was learnt stays."""
-        frame = eight_bit(frame, self._memory)
-        region = region_of(start, frame.shape)
-        if isinstance(region, Outline):
-            return self._begin(frame, region, time)
-        first = not self._finder.memory
-        result = self._begin(frame, segment(frame, region, self.model, self.settings).outline, time)
-        if self.settings.segment.motion:
-            self._memory |= {"box": np.array(region), "box_frame": frame.copy(), "box_first": np.array(first)}
-        return result
+    def start(
+        self, frame: np.ndarray, start: Start, time: float | None = None, following: np.ndarray | None = None
+    ) -> Result:
+        """Begin from a mask, an outline, a polygon, a box, a point or a `Prompt`.
+
+        Later it is a correction: what was learnt stays. `following` is the next frame, if it is known: without the
+        network, motion is the best sign of what a box holds.
+        """
+        given, frame = frame, eight_bit(frame, self._memory)
+        outline, known = region_of(start, frame.shape), self._knowledge
+        if not isinstance(outline, Outline):
+            terms = list(map(copy.copy, self._added))  # `segment` empties their memory.
+            outline = segment(given, outline, self.model, self.settings, terms=terms, following=following).outline
+        view = self._teach(frame, outline, starting=True)
+        prior, shape = known.project(outline), (frame.shape[0], frame.shape[1])
+        error = prior.refitted(view.window, view.phi, self.settings, steps=1).error
+        known.start(view, outline, prior.pose, self.settings.loss.enabled)
+        self._memory |= {"shape": np.array(shape), "thumbnail": cuts.thumbnail(frame)}
+        self._track = Track.first(self._clock(time), view, replace(prior, error=error), count_parts(outline))
+        return Result(
+            shape, "keyframe", outline, outline, outline, 1.0, 0.0, prior.pose, prior.coefficients, prior.model
+        )
 
     def teach(self, frame: np.ndarray, mask: np.ndarray | Outline) -> None:
-        """Learn how the object looks from another frame, without moving there."""
+        """Learn the object's look and shape from another frame, without moving there."""
         if not (outline := Outline.of(mask)).is_empty:
-            self._learn_keyframe(eight_bit(frame, self._memory), outline)
+            self._teach(eight_bit(frame, self._memory), outline, starting=False)
 
-    def step(self, frame: np.ndarray, time: float | None = None) -> Result:
-        """Track into the next frame."""
-        return self.settle(self.claim(frame, time))
+    def step(self, frame: np.ndarray, time: float | None = None, look: bool | None = None) -> Result:
+        """Track into the next frame. `look` makes the network look at it, or not, whatever its schedule says."""
+        proposal = self.propose(frame, time)
+        if self.wants_look(proposal, look):
+            proposal = self.consult(proposal)
+        return self.commit(proposal)
 
-    def claim(self, frame: np.ndarray, time: float | None = None, taken: Sequence[Outline] = ()) -> Claim:
-        """The first half of `step`: predict, warm-start and solve. A search keeps out of what is `taken`."""
-        frame = self._checked(frame)
-        if "box" in self._memory:
-            self._reconsider_box(frame)
-        track, model, settings, time = self._track, self._given or self._own, self.settings, self._clock(time)
-        assert track and model
-        predicted = self._predictor.predict(track.pose, abs(time - track.time)) if settings.motion.kalman else None
-        if track.missed:
-            box = self._finder.search(frame, predicted or track.pose, track.missed, track.gain, taken)
-            view = arrive(frame, track, box, settings)
-            force = self._finder.force(view)
+    def propose(self, frame: np.ndarray, time: float | None = None, taken: Sequence[Outline] = ()) -> Proposal:
+        """Predict, warm-start and solve. If the object is lost, search for it outside what is `taken`."""
+        moment, track = self._predict(frame, time), self._started
+        expected = moment.predicted or track.pose
+        if track.state != "lost":
+            return self._solve(moment, warp_previous(moment.frame, track, expected, self.settings))
+        box = self._knowledge.redetector.search(moment.frame, track, expected, taken)
+        return self._solve(moment, start_from_detection(moment.frame, track, box, self.settings))
+
+    def wants_look(self, proposal: Proposal, look: bool | None = None, crowded: bool = False) -> bool:
+        return bool(self.network) and (look_is_due(proposal, crowded, self.settings.network) if look is None else look)
+
+    def consult(self, proposal: Proposal, shared: Crop | None = None) -> Proposal:
+        """Let the network look, and solve the frame again with what it says."""
+        assert self.network
+        look, moment, track = look_for(self.network, proposal, shared), proposal.moment, proposal.last
+        if not look.found:
+            return replace(proposal, look=look, agreement=0.0)
+        agreement = proposal.overlap_with(look.outline)
+        if needs_search(proposal) or agreement < _ELSEWHERE:
+            view = start_from_detection(moment.frame, track, look.outline, self.settings)
         else:
-            view = follow(frame, track, predicted or track.pose, settings)
-            force = recent_shape(view, track, settings)
-        data, prior = combined(self._terms, view), expected_prior(view, track, model, settings)
-        acting = prior if self._given and view.flow else None
-        if acting and track.mostly_seen:
-            acting = acting.refitted(view.window, view.phi, settings, steps=1)
-        solution = minimise(view.window, view.phi, Evidence(data.force + force, data.edge), acting, settings)
-        return Claim(time, replace(view, phi=solution.phi), solution, prior, predicted)
+            view = warp_previous(moment.frame, track, moment.predicted or track.pose, self.settings, look.outline.box)
+        return replace(self._solve(moment, view, look), agreement=agreement)
 
-    def settle(self, claim: Claim) -> Result:
-        """The second half of `step`: judge the solution, complete what is hidden, and learn."""
-        track, view, settings = self._track, claim.view, self.settings
-        assert track
-        inside, outside = colours_of(view)
-        likeness = self._finder.compare(inside, outside)
-        cut = is_cut(view, likeness)
-        wrong = cut or is_background(view, likeness) or not is_object(track, claim.seen.area, likeness)
-        if claim.seen.is_empty or (wrong and settings.loss.enabled):
-            self._track = replace(track, missed=track.missed + 1, cut=cut or track.cut)
-            return Result.empty(view.frame.shape, "lost")
-        wants_whole = settings.prior.mask == "whole" or (settings.prior.mask == "auto" and self._given is not None)
-        whole, prior, cover = complete(claim, track, self._finder.memory["surroundings"], settings)
-        hidden = max(1 - claim.seen.area / whole.area, 0.0)
-        # The feature term's force is no true log-odds, and overstates them.
-        sides = np.tanh(claim.solution.odds / (1 + settings.features.weight / 4))
-        self._track = track.next(claim.time, view, whole, prior, hidden, confidence(sides, likeness, track))
-        self._learn(claim, cover, track, self._track)
-        self._finder.learn(inside, outside if cover is None else None, claim.seen.box, likeness)
-        visible = refined(view, claim.solution.odds) if settings.window.refine else claim.seen.trimmed()
-        whole = visible if cover is None else whole.trimmed()
+    def commit(self, proposal: Proposal) -> Result:
+        """Judge the solution and, if it is the object, learn from it."""
+        last, view, settings = proposal.last, proposal.view, self.settings
+        if proposal.seen.is_empty or (proposal.objection and settings.loss.enabled):
+            self._track = replace(last, missed=last.missed + 1, cut=proposal.after_cut)
+            return Result.empty(view.frame.shape, "lost", proposal.objection)
+        solution, odds, _ = proposal.minimum
+        refine = settings.window.refine
+        visible, parts = self._tidied(refined(view, odds) if refine else proposal.seen.trimmed())
+        whole = visible if proposal.whole is proposal.seen else self._tidied(proposal.whole.trimmed())[0]
+        prior = proposal.fitted(settings)
+        track = proposal.next_track(prior)
+        seen = replace(proposal.observation, new_parts=parts - max(last.parts, last.keyframe_parts))
+        trust, doubt = confidence(expected_overlap(proposal.sides), seen, track.unchecked, last.confidence)
+        self._track = replace(track, parts=parts, confidence=trust)
+        self._knowledge.learn(proposal, self._track)
+        if self.network and proposal.look and proposal.looked:
+            self.network.learn(proposal.look, visible)
         return Result(
             frame_shape=(view.frame.shape[0], view.frame.shape[1]),
             status="tracked",
-            outline=whole if wants_whole else visible,
+            outline=whole if self._completes else visible,
             visible=visible,
             whole=whole,
-            confidence=self._track.confidence,
-            hidden=hidden,
+            confidence=trust,
+            hidden=track.hidden,
             pose=prior.pose,
             coefficients=prior.coefficients,
             model=prior.model,
-            predicted=claim.predicted,
-            odds=Outline(view.window, claim.solution.odds),
-            iterations=claim.solution.iterations,
+            predicted=proposal.moment.predicted,
+            odds=Outline(view.window, odds),
+            iterations=solution.iterations,
+            reason=doubt,
+            looked=proposal.looked,
         )
 
     def state(self) -> dict[str, np.ndarray]:
         """All that has been learnt, as arrays for `np.savez`. The settings and a given model are not part of it."""
-        parts = {name: part.memory for name, part in self._learners().items()} | {"tracker": self._memory}
-        parts |= {name: part.arrays() for name, part in (("track", self._track), ("own", self._own)) if part}
+        parts = {name: part.memory for name, part in self._learners.items()} | {"tracker": self._memory}
+        parts |= {"track": self._track.arrays()} if self._track else {}
         return {f"{name}.{key}": np.array(value) for name, part in parts.items() for key, value in part.items()}
 
     def restore(self, state: Mapping[str, np.ndarray]) -> None:
@@ -156,13 +182,24 @@ class Tracker:
         def part(name: str) -> dict[str, np.ndarray]:
             return {key.partition(".")[2]: np.array(state[key]) for key in state if key.startswith(f"{name}.")}
 
-        for name, learner in self._learners().items():
+        for name, learner in self._learners.items():
             learner.memory = part(name)
-        self._memory, track, own = part("tracker"), part("track"), part("own")
-        self._track, self._own = Track.from_arrays(track) if track else None, ShapeModel(**own) if own else None
+        self._memory, track = part("tracker"), part("track")
+        self._track = Track.from_arrays(track) if track else None
 
-    def _learners(self) -> dict[str, Term | PosePredictor | Finder]:
-        return {"kalman": self._predictor, "finder": self._finder, **{f"term{n}": t for n, t in enumerate(self._terms)}}
+    @property
+    def _learners(self) -> dict[str, Learner]:
+        return self._knowledge.learners | ({"network": self.network} if self.network else {})
+
+    @property
+    def _started(self) -> Track:
+        if not self._track:
+            raise InputError("the tracker needs a start before a step")
+        return self._track
+
+    @property
+    def _completes(self) -> bool:
+        return self.settings.prior.mask == "whole" or (self.settings.prior.mask == "auto" and self.model is not None)
 
     def _clock(self, time: float | None) -> float:
         if time is None:
@@ -172,73 +209,61 @@ class Tracker:
         self._memory["time"] = np.array(time, float)
         return float(time)
 
-    def _checked(self, frame: np.ndarray) -> np.ndarray:
-        if not self._track:
-            raise InputError("the tracker needs a start before a step")
+    def _teach(self, frame: np.ndarray, outline: Outline, starting: bool) -> View:
+        if not outline.patch(frame.shape)[1].any():
+            raise InputError("the start has no object in it")
+        view = outlined_view(frame, outline, self.settings)
+        self._knowledge.teach(view, outline, starting)
+        if self.network:
+            self.network.teach(frame, outline, starting)
+        return view
+
+    def _predict(self, frame: np.ndarray, time: float | None) -> Moment:
+        track = self._started
         frame, (height, width) = eight_bit(frame, self._memory), self._memory["shape"].tolist()
         if frame.shape[:2] != (height, width):
             raise InputError(f"a frame is {frame.shape[1]}x{frame.shape[0]}, but the keyframe was {width}x{height}")
-        return frame
+        time, before = self._clock(time), self._memory["thumbnail"]
+        self._memory["thumbnail"] = now = cuts.thumbnail(frame)
+        predicted = self._knowledge.predictor.predict(track.pose, abs(time - track.time))
+        return Moment(frame, time, predicted if self.settings.motion.kalman else None, cuts.continuity(before, now))
 
-    def _begin(self, frame: np.ndarray, outline: Outline, time: float | None) -> Result:
-        view, shape = self._learn_keyframe(frame, outline), (frame.shape[0], frame.shape[1])
-        self._memory = {name: value for name, value in self._memory.items() if not name.startswith("box")}
-        self._memory["shape"], prior = np.array(shape), self._place(outline)
-        error = prior.refitted(view.window, view.phi, self.settings, steps=1).error
-        self._track = Track.first(self._clock(time), view, replace(prior, error=error))
-        given = outline, outline, outline, 1.0, 0.0
-        return Result(shape, "keyframe", *given, prior.pose, prior.coefficients, prior.model)
+    def _solve(self, moment: Moment, view: View, look: Look | None = None) -> Proposal:
+        """Gather the evidence, and iterate."""
+        track, known, options, vote = self._started, self._knowledge, self.settings.prior, None
+        data, prior = combined(known.terms, view), expected_prior(view, track, known.model)
+        if not (known.given or options.adaptive):
+            prior = replace(prior, weight=0.0)
+        force = data.force
+        if prior.carried is not None and options.enabled:
+            force += spreading_force(np.maximum(view.phi, prior.carried) if track.hidden else view.phi, options)
+            if options.template and options.adaptive and not look:
+                vote = known.template.vote(view, prior.pose, afresh=bool(self.network) or track.age % _REVOTE == 0)
+                force += np.float32(options.template) * vote
+        if look:
+            force = np.float32(_BESIDE_NETWORK) * force + look.force(view.window, self.settings.network.weight)
+        elif prior.carried is None:
+            force += known.redetector.force(view)
+        energy = FrameEnergy(view, replace(data, force=force), prior, track, known.appearance, self._completes)
+        return Proposal(moment, energy, energy.minimum(self.settings), vote, look)
 
-    def _reconsider_box(self, following: np.ndarray) -> None:
-        """Motion is the best sign of what a box holds, so a start from one is made again with the next frame."""
-        box, frame, first = (self._memory.pop(name) for name in ("box", "box_frame", "box_first"))
-        outline = segment(frame, tuple(box.tolist()), self.model, self.settings, following=following).outline
-        if not outline.is_empty:
-            for learner in self._learners().values() if first else ():
-                learner.memory = {}
-            self._begin(frame, outline, float(self._memory["time"]))
+    def _tidied(self, outline: Outline) -> tuple[Outline, int]:
+        if self.settings.prior.enabled and self.settings.prior.adaptive:
+            return without_specks(outline, self._started.keyframe_parts)
+        return outline, count_parts(outline)
 
-    def _place(self, outline: Outline) -> Prior:
-        """Fit the given model to an outline, or begin the object's own from it."""
-        if self._given:
-            self._own, prior = None, Prior(self._given, *self._given.project(outline))
-        else:
-            self._own, pose = first_model(outline)
-            prior = Prior(self._own, pose, np.zeros(len(self._own.modes)))
-        self._predictor.start(prior.pose)
-        return prior
 
-    def _learn_keyframe(self, frame: np.ndarray, outline: Outline) -> View:
-        if not outline.patch(frame.shape)[1].any():
-            raise InputError("the start has no object in it")
-        view = look(frame, outline.box, self.settings)
-        view = replace(view, phi=outline.on(view.window))
-        for term in self._terms:
-            term.learn(view, view.phi.clip(0, 1), (-view.phi).clip(0, 1), keyframe=True)
-        self._finder.learn_keyframe(view, outline, self.settings.loss.enabled)
-        return view
-
-    def _learn(self, claim: Claim, cover: np.ndarray | None, last: Track, track: Track) -> None:
-        sides = np.tanh(claim.solution.odds)
-        inside, outside = np.maximum(sides, 0), np.maximum(-sides, 0)
-        if cover is not None:
-            inside[cover] = 0
-        if claim.covered is not None:  # Another object may look just like this one.
-            outside[claim.covered] = 0
-        for term in self._terms:
-            term.learn(claim.view, inside, outside, keyframe=False)
-        if last.missed > 2 or last.cut or not claim.predicted:
-            self._predictor.start(track.pose)
-        else:
-            self._predictor.update(track.pose, abs(track.time - last.time), doubt=1 + 40 * track.hidden)
-        if self._own and track.age % _RELEARN == 0 and track.mostly_seen:
-            share = max(1 / (1 + track.age / _RELEARN), 0.03)
-            self._own = updated_model(self._own, Outline(track.window, track.whole), track.pose, share)
+def _checked(model: ShapeModel | None) -> ShapeModel | None:
+    if not isinstance(model, ShapeModel | None):
+        raise InputError(f"model={model!r}: expected a ShapeModel or None; ShapeModel.load opens a model's file")
+    return model
 
 
 def warm_up() -> None:
     """Compile the kernels, or load them from the cache, so that no frame has to wait for it."""
     frame = np.pad(np.full((160, 160), 200, np.uint8), 60)
-    tracker = Tracker()
+    tracker = Tracker(config="fast")
     tracker.start(frame, (50, 50, 180, 180))
     tracker.step(frame).outline.contours()
+    flow = tracker.propose(frame).view.flow
+    assert flow and not flow.with_background.any()

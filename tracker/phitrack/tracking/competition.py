@@ -1,0 +1,89 @@
+"""Objects compete for the pixels that they can see."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from phitrack.geometry import Outline, redistance
+from phitrack.settings import Settings
+from phitrack.tracking.proposal import Proposal
+from phitrack.tracking.result import Result
+
+_BID_REACH = 4.0
+"""A bid falls by a factor of e over this many model pixels."""
+_CERTAIN = 1e4
+COVERED = "another object covers it"
+
+
+def neighbours(proposals: Mapping[int, Proposal], label: int) -> list[int]:
+    """The other objects that reach into this one's window."""
+    window = proposals[label].view.window
+    return [other for other, each in proposals.items() if other != label and window.meets(each.seen.box)]
+
+
+def compete(proposals: Mapping[int, Proposal], certain: Iterable[Outline], settings: Settings) -> dict[int, Proposal]:
+    """Each pixel goes to the highest bid, unless it lies in an outline that is already `certain`."""
+    fixed = [Outline(each.window, each.phi * _CERTAIN) for each in certain]
+    near = {label: neighbours(proposals, label) for label in proposals}
+    bidders = {other for others in near.values() for other in others}
+    bids = {label: _bid(proposals[label]) for label in bidders}
+    shared = {}
+    for label, proposal in proposals.items():
+        rivals = [bids[other] for other in near[label]] + [
+            each for each in fixed if proposal.view.window.meets(each.box)
+        ]
+        shared[label] = _against(proposal, bids.get(label) or _bid(proposal), rivals, settings) if rivals else proposal
+    return shared
+
+
+def _bid(proposal: Proposal) -> Outline:
+    """Positive where the object claims a pixel. Look-alikes tie on colour, so without a look their past decides."""
+    view, odds = proposal.view, proposal.minimum.odds
+    if proposal.look and proposal.looked:
+        weight = np.exp(np.float32(proposal.look.quality))
+    else:
+        unit = proposal.energy.prior.pose.scale / view.window.step
+        weight = np.exp((redistance(view.presence - 0.5) / (_BID_REACH * unit)).clip(-20, 1))
+    return Outline(view.window, np.sign(odds) * np.sqrt(np.abs(odds)) * weight)
+
+
+def _against(proposal: Proposal, own: Outline, rivals: list[Outline], settings: Settings) -> Proposal:
+    """Where the object has lost, it is solved again, as hidden."""
+    view, best = proposal.view, np.zeros_like(proposal.view.phi)
+    for rival in rivals:
+        np.maximum(best, rival.window.resample(rival.phi, view.window, outside=-1), out=best)
+    if not best.any():
+        return proposal
+    covered, inside = best > np.maximum(own.phi, 0), view.phi > 0
+    overlap = np.count_nonzero(inside & (best > 0)) / (np.count_nonzero(inside) or 1)
+    touched = (covered & (inside | (view.presence > 0.5))).any()
+    minimum = proposal.energy.minimum(settings, covered) if touched else proposal.minimum
+    return replace(proposal, minimum=minimum, covered=covered, overlap=overlap)
+
+
+def separated(results: Mapping[int, Result], taken: Sequence[Outline] = ()) -> dict[int, Result]:
+    """The `results`, redrawn where fusion has left two in one place, or one in an outline that is `taken`.
+
+    A pixel goes to the outline in which it lies deeper, and a keyframe keeps all of its own.
+    """
+    claims: list[tuple[int | None, Outline, float]] = [(None, each, _CERTAIN) for each in taken]
+    claims += [(label, each.visible, 1 if each.status == "tracked" else _CERTAIN) for label, each in results.items()]
+    apart = dict(results)
+    for label, result in results.items():
+        own = result.visible
+        if result.status != "tracked":
+            continue
+        phi = own.phi
+        for other, outline, strength in claims:
+            if other != label and not outline.is_empty and own.window.meets(outline.box):
+                rival = outline.level_on(own.window)
+                phi = np.where((rival > 0) & (strength * rival >= own.phi), np.minimum(phi, -rival), phi)
+        if ((phi > 0) != (own.phi > 0)).any():
+            visible = Outline(own.window, redistance(phi))
+            if visible.is_empty:
+                apart[label] = Result.empty(result.frame_shape, "lost", COVERED)
+                continue
+            shown = visible if result.outline is own else result.outline
+            apart[label] = replace(result, outline=shown, visible=visible, hidden=1 - visible.area / result.whole.area)
+    return apart
