@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from phitrack.networks import WeightsUnavailable, load_sam2
 from phitrack.tracking import warm_up
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
@@ -21,6 +22,14 @@ def data(request):
     if not folder.is_dir():
         pytest.skip("the real evaluation data is absent; name its folder with --data=DIR")
     return folder
+
+
+@pytest.fixture(scope="session")
+def sam2():
+    try:
+        return load_sam2()
+    except WeightsUnavailable as error:
+        pytest.skip(str(error))
 
 
 @pytest.fixture(scope="session")

@@ -1,5 +1,7 @@
 import threading
 import tracemalloc
+from dataclasses import replace
+from functools import partial
 
 import cv2
 import numpy as np
@@ -11,11 +13,12 @@ from phitrack.io import ArraySource, open_source, read_masks
 from phitrack.io.keyframes import labels_in, split_labels
 from phitrack.metrics import jaccard
 from phitrack.settings import Settings
-from phitrack.tracking import Result, Tracker, clips, spool
+from phitrack.shape import ShapeModel
+from phitrack.tracking import Result, Tracker, clips, keyframes, spool
 from phitrack.tracking.anchor import Anchor
-from phitrack.tracking.fusion import Side, fuse
-from phitrack.tracking.keyframes import ClipTracker
+from phitrack.tracking.fusion import fuse
 
+ClipTracker = partial(keyframes.ClipTracker, config="fast")
 SHAPE = (72, 120)
 Y, X = np.indices(SHAPE)
 
@@ -55,7 +58,7 @@ def keys(**frames):
 
 
 def test_one_first_mask_is_a_plain_forward_pass():
-    clip, tracker = Clip(8), Tracker()
+    clip, tracker = Clip(8), Tracker(config="fast")
     expected = [tracker.start(picture(0), truth(0)[1], 0), *(tracker.step(picture(n), n / 30) for n in range(1, 8))]
     for (_, results), result in zip(ClipTracker(clip, keys(o1=[0])), expected, strict=True):
         assert np.array_equal(results[1].mask, result.mask)
@@ -157,13 +160,34 @@ def test_each_side_wins_where_it_is_sure():
     body, arm, leak = disc(60, 36, 16), (abs(Y - 36) < 3) & (X > 60) & (X < 105), disc(38, 36, 10)
     forward = result(body | arm | leak, np.where(X > 60, 6, 0.3))
     backward = result(body, np.where(X > 60, 0.3, 6))
-    assert jaccard(fuse(Side(forward, 0.5), Side(backward, 0.5), picture(0), Settings()).mask, body | arm) > 0.93
+    assert jaccard(fuse(forward, backward, 0.5, (None, None), picture(0), Settings()).mask, body | arm) > 0.93
+
+
+def test_a_fused_frame_has_the_pose_of_its_own_outline():
+    model = ShapeModel.from_masks([disc(60, 36, 16)])
+    sides = [replace(result(disc(x, 36, 16), sure), model=model) for x, sure in ((54, 0.5), (60, 6))]
+    forward, backward = (replace(each, pose=model.project(each.outline)[0]) for each in sides)
+    assert fuse(forward, backward, 0.4, (None, None), picture(0), Settings()).pose.x == pytest.approx(60, abs=0.5)
+
+
+def test_a_box_is_stored_as_the_outline_that_is_tracked_from():
+    boxed = [results[1] for _, results in ClipTracker(Clip(5), {1: {0: (10, 5, 31, 31)}})]
+    outlined = [results[1] for _, results in ClipTracker(Clip(5), {1: {0: boxed[0].outline}})]
+    assert jaccard(boxed[0].mask, truth(0)[1]) > 0.85
+    assert np.array_equal([each.mask for each in boxed], [each.mask for each in outlined])
+
+
+def test_an_object_keeps_out_of_what_is_taken():
+    run = ClipTracker(Clip(6), keys(o1=[0, 5]), taken=lambda frame: [Outline.from_mask(truth(frame)[1] & (Y > 24))])
+    for frame, results in list(run)[1:-1]:
+        assert jaccard(results[1].mask, truth(frame.index)[1] & (Y <= 24)) > 0.8
+        assert not results[1].mask[26:].any()
 
 
 def test_a_side_that_has_lost_the_object_leaves_it_to_the_other():
     lost, found = Result.empty(SHAPE, "lost"), result(disc(60, 36), 3)
-    assert fuse(Side(lost, 0.9), Side(found, 0.1), picture(0), Settings()) is found
-    assert fuse(Side(lost, 0.9), Side(lost, 0.1), picture(0), Settings()).status == "lost"
+    assert fuse(lost, found, 0.1, (None, None), picture(0), Settings()) is found
+    assert fuse(lost, lost, 0.1, (None, None), picture(0), Settings()).status == "lost"
 
 
 def test_a_keyframe_gives_back_what_both_passes_wore_away_but_only_where_it_still_fits():
@@ -172,9 +196,12 @@ def test_a_keyframe_gives_back_what_both_passes_wore_away_but_only_where_it_stil
 
     body, notch = disc(55, 36, 24), (abs(Y - 36) < 2) & (X > 55)
     anchor = Anchor(textured(0), Outline.from_mask(body & ~notch), denoise=False)
-    side = Side(result(np.roll(body, 7, axis=1), 2), 0.5, anchor)
+    side = result(np.roll(body, 7, axis=1), 2)
     for image, expected in ((np.roll(textured(0), 7, axis=1), body & ~notch), (textured(1) // 2, body)):
-        assert jaccard(fuse(side, side, image, Settings()).mask, np.roll(expected, 7, axis=1)) > 0.98
+        assert (
+            jaccard(fuse(side, side, 0.5, (anchor, anchor), image, Settings()).mask, np.roll(expected, 7, axis=1))
+            > 0.98
+        )
 
 
 @pytest.mark.parametrize("shape", [(8, 8), (33, 900), (900, 21), (34, 34)])

@@ -7,6 +7,7 @@ import pytest
 
 from phitrack import InputError, MultiTracker, ShapeModel, Tracker, load_settings, scenes
 from phitrack.metrics import jaccard
+from phitrack.terms import Evidence, Term
 from phitrack.tracking import label_map
 
 
@@ -20,7 +21,7 @@ def model():
     return ShapeModel.from_masks(scenes.runner_masks())
 
 
-def follow(images, start, *overrides, model=None, config="default"):
+def follow(images, start, *overrides, model=None, config="fast"):
     tracker = Tracker(model, load_settings(config, overrides))
     return [tracker.start(images[0], start), *map(tracker.step, images[1:])]
 
@@ -55,12 +56,16 @@ def test_grey_frames_of_any_depth(runner, dtype):
 
 def test_the_same_input_gives_the_same_output_and_a_restored_tracker_goes_on_alike(runner, model):
     for prior in (None, model):
-        whole, tracker, file = follow(runner.images, runner[0].visible(), model=prior), Tracker(prior), io.BytesIO()
+        whole, tracker, file = (
+            follow(runner.images, runner[0].visible(), model=prior),
+            Tracker(prior, "fast"),
+            io.BytesIO(),
+        )
         tracker.start(runner.images[0], runner[0].visible())
         for image in runner.images[1:9]:
             tracker.step(image)
         np.savez(file, **tracker.state())
-        restored = Tracker(prior)
+        restored = Tracker(prior, "fast")
         restored.restore(np.load(io.BytesIO(file.getvalue())))
         for image, expected in zip(runner.images[9:], whole[9:], strict=True):
             result = restored.step(image)
@@ -69,7 +74,11 @@ def test_the_same_input_gives_the_same_output_and_a_restored_tracker_goes_on_ali
 
 
 def test_a_result_is_frozen_and_the_caller_may_reuse_its_buffer(runner):
-    expected, buffer, tracker = follow(runner.images, runner[0].visible()), runner.images[0].copy(), Tracker()
+    expected, buffer, tracker = (
+        follow(runner.images, runner[0].visible()),
+        runner.images[0].copy(),
+        Tracker(config="fast"),
+    )
     results = [tracker.start(buffer, runner[0].visible())]
     for image in runner.images[1:]:
         buffer[:] = image
@@ -132,9 +141,9 @@ def test_a_model_completes_what_is_hidden_and_says_how_much(model, obstacle):
     assert np.abs([result.hidden for result in prior] - hidden).mean() < 0.06
 
 
-@pytest.mark.parametrize(("config", "height"), [("default", 96), ("soccer", 30), ("soccer", 60)])
+@pytest.mark.parametrize(("config", "height"), [("fast", 96), ("soccer", 30), ("soccer", 60)])
 def test_players_in_the_same_kit_cross_and_keep_their_identities(config, height):
-    scene, multi = scenes.crossing(height=height), MultiTracker(config=config)
+    scene, multi = scenes.crossing(height=height), MultiTracker(config=load_settings(config, ["network.enabled=false"]))
     multi.step(scene[0].image, keyframes={label: scene[0].visible(label) for label in (1, 2)})
     for shot in scene.shots[1:]:
         results = multi.step(shot.image)
@@ -144,7 +153,7 @@ def test_players_in_the_same_kit_cross_and_keep_their_identities(config, height)
 
 
 def test_an_object_joins_late_and_can_be_absent():
-    scene, multi = scenes.crossing(same_kit=False), MultiTracker()
+    scene, multi = scenes.crossing(same_kit=False), MultiTracker(config="fast")
     given = {0: {1: scene[0].visible(1)}, 3: {2: scene[3].visible(2)}, 5: {1: scene[5].visible(9)}}
     steps = [multi.step(scene[n].image, keyframes=given.get(n)) for n in range(7)]
     statuses = [{label: result.status for label, result in results.items()} for results in steps]
@@ -166,7 +175,7 @@ def test_any_start_on_any_frame_gives_finite_results(seed, model):
 
 
 def test_bad_input_is_named(runner):
-    image, tracker = runner[0].image, Tracker()
+    image, tracker = runner[0].image, Tracker(config="fast")
     with pytest.raises(InputError, match="needs a start"):
         tracker.step(image)
     with pytest.raises(InputError, match="no object"):
@@ -176,3 +185,41 @@ def test_bad_input_is_named(runner):
     tracker.start(image, runner[0].visible())
     with pytest.raises(InputError, match="a frame is 426x100"):
         tracker.step(image[:100])
+    with pytest.raises(InputError, match="expected a ShapeModel"):
+        Tracker("m.npz")
+
+
+def test_the_prior_and_the_contour_alternate_until_it_rests(runner):
+    steps = [result.iterations for result in follow(runner.images, runner[0].visible(), "solver.iterations=20")[1:]]
+    assert 2 <= min(steps) <= max(steps) < 20
+
+
+def test_teaching_after_the_start_leaves_the_next_frame_in_place(runner):
+    plain, taught = Tracker(config="fast"), Tracker(config="fast")
+    for tracker in (plain, taught):
+        tracker.start(runner.images[0], runner[0].visible())
+    taught.teach(runner.images[20], runner[20].visible())
+    assert jaccard(plain.step(runner.images[1]).mask, taught.step(runner.images[1]).mask) > 0.97
+
+
+def test_a_box_start_uses_the_callers_terms(runner):
+    mask = runner[0].visible()
+    middle = np.nonzero(mask)[0].mean()
+
+    class UpperHalf(Term):
+        def evidence(self, view):
+            rows = view.window.y + view.window.step * np.indices(view.window.shape)[0]
+            return Evidence(np.float32(-100) * (rows > middle))
+
+    x, y, width, height = cv2.boundingRect(mask.view(np.uint8))
+    found = Tracker(config="fast", terms=[UpperHalf()]).start(runner.images[0], (x - 4, y - 4, width + 8, height + 8))
+    assert found.mask[: int(middle)].any()
+    assert not found.mask[int(middle) + 3 :].any()
+
+
+def test_a_shape_beyond_the_model_says_which_coefficient_is_at_its_limit():
+    def ellipse(width):
+        return cv2.ellipse(np.zeros((120, 160), np.uint8), ((80, 60), (width, 40), 0), 1, -1) > 0
+
+    tracker = Tracker(ShapeModel.from_masks(map(ellipse, range(60, 71, 2)), modes=1), "fast")
+    assert [tracker.start(ellipse(width) * np.uint8(200), ellipse(width)).at_limit for width in (65, 130)] == [[], [1]]

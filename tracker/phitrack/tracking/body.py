@@ -89,8 +89,8 @@ def stray_parts(view: View, inside: np.ndarray, reach: float) -> np.ndarray | No
     """
     if cv2.connectedComponents(inside.view(np.uint8))[0] <= 2:
         return None
-    parts: np.ndarray
-    count, parts, boxes, _ = cv2.connectedComponentsWithStats(inside.view(np.uint8))
+    parts = np.empty(inside.shape, np.int32)
+    count, _, boxes, _ = cv2.connectedComponentsWithStats(inside.view(np.uint8), parts)
     labels, areas = parts[inside], boxes[1:, 4]
     familiar = np.bincount(labels, view.presence[inside], count)[1:]
     low, high, main = boxes[1:, :2], boxes[1:, :2] + boxes[1:, 2:4], familiar.argmax()
