@@ -107,7 +107,8 @@ def test_a_mixed_batch_goes_past_bad_jobs_and_a_rerun_skips_what_is_finished(inp
     assert "paint" in odd["error"]
     assert float(still["area_px"]) == pytest.approx(TRUTH[0].sum(), rel=0.2)
     assert 20 < float(study["ef_percent"]) < 80
-    assert contents(tmp_path / "=1+1", "masks/*").items() <= contents(inputs / "unbroken").items()
+    # The last frames are corrected by a look at the range's end.
+    assert contents(tmp_path / "=1+1", "masks/0000[0-3].png").items() <= contents(inputs / "unbroken").items()
 
     stamp = (tmp_path / "=1+1/shape.csv").stat().st_mtime_ns
     ended = run_batch(inputs / "jobs.csv", tmp_path, workers=1)

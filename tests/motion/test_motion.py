@@ -37,9 +37,11 @@ def test_flow_tells_the_object_from_the_camera_and_measures_exposure():
     flow = measure_flow(window, before, phi, window, now, Settings().motion)
     assert flow.of_object @ (60, 60, 1) == pytest.approx((57, 60), abs=0.4)
     assert flow.of_background @ (60, 60, 1) == pytest.approx((60, 62), abs=0.4)
-    assert flow.brightening(255) == 1
+    assert flow.brightening(255).tolist() == [1, 1, 1]
     flow.now = cv2.convertScaleAbs(now, alpha=1.2)
-    assert flow.brightening(255) == pytest.approx(1.2, abs=0.02)
+    assert flow.brightening(255) == pytest.approx([1.2] * 3, abs=0.02)
+    flow.now = cv2.transform(now, np.diag([1.1, 1, 0.9]))
+    assert flow.brightening(255) == pytest.approx([1.1, 1, 0.9], abs=0.02)
 
 
 @pytest.mark.parametrize("ahead", [1, 5, 30])

@@ -54,10 +54,20 @@ def test_two_ways_of_varying_give_two_modes_in_standard_deviations(pears):
     assert jaccard(pears.reconstruct(unseen := drawn(pear(0.06, -0.06))), unseen) > 0.97
 
 
-def test_the_mean_is_a_distance_function_even_where_limbs_disagree():
+def test_each_coefficient_has_mean_0_and_deviation_1_and_the_shares_are_true():
+    model = ShapeModel.from_masks(masks := scenes.runner_masks(20))
+    projected = np.array([model.project(mask)[1] for mask in masks])[:, :3]
+    assert model.scores.mean(0) == pytest.approx(0, abs=1e-3)
+    assert model.scores.std(0) == pytest.approx(1, abs=1e-3)
+    assert projected.mean(0) == pytest.approx(0, abs=0.25)
+    assert (np.diff(model.shares) <= 0).all()
+    assert 0.98 <= model.shares.sum() <= 1
+
+
+def test_the_template_is_a_distance_function_even_where_limbs_disagree():
     model = ShapeModel.from_masks(scenes.runner_masks(20))
-    assert np.median(np.hypot(*np.gradient(model.mean))) == pytest.approx(1, abs=0.03)
-    assert (model.mean > 0).sum() == pytest.approx((model.examples > 0).sum((1, 2)).mean(), rel=0.1)
+    assert np.median(np.hypot(*np.gradient(model.template.phi))) == pytest.approx(1, abs=0.03)
+    assert (model.template.phi > 0).sum() == pytest.approx((model.examples > 0).sum((1, 2)).mean(), rel=0.1)
 
 
 def test_coefficients_stay_in_the_range_that_the_eigenvalues_allow(pears):

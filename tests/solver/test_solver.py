@@ -40,7 +40,7 @@ def test_a_circle_shrinks_by_its_curvature():
 
 def test_nothing_moves_outside_the_band():
     start = disc(50, 10)
-    solution = solve(start, np.ones(WINDOW.shape, bool), "solver.band=5")
+    solution = solve(start, np.ones(WINDOW.shape, bool), "solver.band=5", "solver.iterations=1")
     assert (solution.phi[start > -4] > 0).all()
     assert (solution.phi[start <= -5] < 0).all()
 

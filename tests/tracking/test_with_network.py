@@ -77,5 +77,5 @@ def test_objects_that_cross_keep_their_identities(sam2):
 
 
 def test_only_near_objects_of_like_size_share_an_encoding():
-    boxes = {1: (0, 0, 40, 40), 2: (30, 0, 40, 40), 3: (500, 0, 40, 40), 4: (10, 10, 5, 5)}
+    boxes = {1: (0, 0, 40, 40), 2: (8, 0, 40, 40), 3: (500, 0, 40, 40), 4: (10, 10, 5, 5)}
     assert [labels for labels, _ in shared_crops(boxes, NetworkSettings())] == [[1, 2], [3], [4]]

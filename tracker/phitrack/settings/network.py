@@ -24,7 +24,7 @@ class NetworkSettings(Section):
     """The most frames from one look to the next."""
     shortest: int = Field(default=3, ge=1, le=60)
     """The frames between looks while the tracker doubts, the shape changes fast or another object is near."""
-    sharing: float = Field(default=2.5, ge=1, le=20)
+    sharing: float = Field(default=1.3, ge=1, le=20)
     """Objects share one encoding if the box round them is at most this many times as large as each of them."""
     memories: int = Field(default=2, ge=1, le=6)
     """How many of its recent looks it remembers, beside the keyframes."""

@@ -12,11 +12,12 @@ import numpy as np
 
 from phitrack.errors import InputError
 from phitrack.geometry import Outline, Pose, Window, redistance
+from phitrack.migration import Format
 from phitrack.shape.alignment import Alignment, align, compact, find_pose, mean_shape, on_common_grid
 from phitrack.shape.pca import MAX_MODES, modes_for_share, principal_modes
 from phitrack.shape.registration import Fit, Norm, register, samples_of
 
-FORMAT_VERSION = 1
+FORMAT: Format[dict[str, np.ndarray]] = Format("shape model")
 MAX_FILE_BYTES = 64 * 2**20
 """Unpacked. The largest model that `from_masks` makes is less than half of this."""
 _EXAMPLES = 30
@@ -159,10 +160,13 @@ class ShapeModel:
 
     def save(self, path: str | Path) -> None:
         draft = Path(f"{path}.part")
-        contents: dict[str, Any] = {"format_version": FORMAT_VERSION, **self.arrays()}
-        with draft.open("wb") as file:
-            np.savez_compressed(file, **contents)
-        draft.replace(path)
+        contents: dict[str, Any] = {"format_version": FORMAT.version, **self.arrays()}
+        try:
+            with draft.open("wb") as file:
+                np.savez_compressed(file, **contents)
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
 
     @classmethod
     def load(cls, path: str | Path) -> "ShapeModel":
@@ -171,9 +175,8 @@ class ShapeModel:
                 if sum(member.file_size for member in archive.infolist()) > MAX_FILE_BYTES:
                     raise InputError(f"{path}: larger than the {MAX_FILE_BYTES >> 20} MB that a shape model may be")
             with np.load(path, allow_pickle=False) as file:
-                if (version := int(file["format_version"])) != FORMAT_VERSION:
-                    raise InputError(f"{path}: a model of format {version}, which needs a newer phitrack")
-                model = cls(**{field.name: file[field.name] for field in fields(cls)})
+                arrays = FORMAT.upgrade(dict(file), int(file["format_version"]), path)
+            model = cls(**{field.name: arrays[field.name] for field in fields(cls)})
             model._check()
         except InputError:
             raise

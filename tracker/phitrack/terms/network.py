@@ -15,8 +15,8 @@ from phitrack.terms.images import window_image
 _SUREST = 8.0
 """Log-odds."""
 _KEYFRAMES, _POINTERS = 2, 15
-_SMALLEST_CROP = 48
-"""Image pixels."""
+_SMALLEST_CROP = 192
+"""Image pixels. Enlarging a small object further adds no detail, and takes away its context."""
 
 
 @dataclass(frozen=True)

@@ -1,14 +1,12 @@
 """The frame loop over a clip with keyframes: forward, backward, and both ways between two of them."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from functools import partial
 from itertools import chain, takewhile
 from threading import Event
 
 import numpy as np
 
-from phitrack.errors import InputError
 from phitrack.geometry import Outline
 from phitrack.networks import sam2_for
 from phitrack.segmentation import segment
@@ -192,9 +190,5 @@ class ClipTracker:
         if isinstance(region := region_of(seed, image.shape), Outline):
             return region
         if (label, keyframe) not in self._prompted:
-            following = None
-            with suppress(InputError):  # The clip may end here.
-                following = None if self.uses_network else self._reader.frame(keyframe + 1).image
-            found = segment(image, region, self._model, self._settings, following=following)
-            self._prompted[label, keyframe] = found.outline
+            self._prompted[label, keyframe] = segment(image, region, self._model, self._settings).outline
         return self._prompted[label, keyframe]

@@ -10,7 +10,7 @@ from phitrack.geometry import Outline, Pose
 from phitrack.shape import ShapeModel
 from phitrack.shape.registration import modes_at_limit
 
-Status = Literal["keyframe", "tracked", "lost", "absent"]
+ResultStatus = Literal["keyframe", "tracked", "lost", "absent"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,7 +18,7 @@ class Result:
     """Frozen: nothing in it changes as tracking goes on. When the object is lost or absent, its outlines are empty."""
 
     frame_shape: tuple[int, int]
-    status: Status
+    status: ResultStatus
     outline: Outline = field(default_factory=Outline.empty)
     """`whole` or `visible`, as `prior.mask` chooses."""
     visible: Outline = field(default_factory=Outline.empty)
@@ -44,7 +44,7 @@ class Result:
     """Whether the network's look at this very frame went into the outline."""
 
     @classmethod
-    def empty(cls, frame_shape: tuple[int, ...], status: Status, reason: str = "") -> "Result":
+    def empty(cls, frame_shape: tuple[int, ...], status: ResultStatus, reason: str = "") -> "Result":
         return cls((frame_shape[0], frame_shape[1]), status, reason=reason)
 
     @cached_property
