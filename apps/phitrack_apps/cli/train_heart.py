@@ -17,7 +17,7 @@ def train_heart(
     sunnybrook: Annotated[
         Path | None, typer.Option(metavar="FOLDER", help="Train anew, on the Sunnybrook data in this folder.")
     ] = None,
-    steps: Annotated[int | None, typer.Option(min=1, help="By default 600 for tuning, and 9000 anew.")] = None,
+    steps: Annotated[int | None, typer.Option(min=1, help="By default 600 for tuning, and 10000 anew.")] = None,
     seed: Annotated[
         int, typer.Option(min=0, max=2**32, help="The same seed gives the same weights on one machine.")
     ] = 0,

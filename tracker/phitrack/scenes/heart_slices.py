@@ -46,7 +46,7 @@ class _Anatomy:
         self.height = float(rng.choice([u(-0.2, 0.14), u(0.05, 0.75), u(0.7, 1.2)], p=[0.36, 0.36, 0.28]))
         thick = rng.random() < 0.25
         self.radius = u(19, 29) if thick else u(21, 39)
-        self.squeeze = 0 if rng.random() < 0.4 else u(0.05, 0.6 if thick else 0.85 - self.radius / 60)
+        self.squeeze = 0 if rng.random() < 0.4 else u(0.05, 0.78 if thick else 0.85 - self.radius / 60)
         self.wall = (u(9, 16) if thick else u(4.5, 9.5)) * np.exp(_waves(rng, 0.1, 4))
         self.wall *= 1 + _bump(np.pi + u(-0.6, 0.6), 0.8) * u(0, 0.7 if thick else 0.25)
         scar = _bump(u(-np.pi, np.pi), u(0.5, 1.1)) * (u(0.3, 0.65) if rng.random() < 0.25 else 0)
@@ -56,9 +56,9 @@ class _Anatomy:
         self.taper, self.cap, self.drift = u(1.8, 3), u(0.05, 0.13), rng.normal(0, 12, 2)
         self.tilt = ((_X * u(0, 0.004) + _Y * u(-0.002, 0.003)) + 0.012 * _noise(rng, 14)).astype(np.float32)
 
-        dilated = self.radius < 30 and rng.random() < 0.2  # Such a right ventricle may form the apex.
-        self.right_width = (u(42, 66) if dilated else u(16, 48)) * (1 - u(0.3, 1.1) * self.squeeze)
-        self.right_apex = (u(1.05, 1.35) if dilated else u(0.85, 1.15)) - 0.2 * self.squeeze
+        dilated = self.radius < 30 and rng.random() < 0.3  # Such a right ventricle may form the apex.
+        self.right_width = (u(42, 72) if dilated else u(16, 48)) * (1 - u(0.3, 1.1) * self.squeeze)
+        self.right_apex = (u(1.05, 1.5) if dilated else u(0.88, 1.2)) - 0.2 * self.squeeze
         self.right_base = u(-0.06, 0.09) + 0.15 * self.squeeze  # The tricuspid valve descends further than the mitral.
         self.right_wall = u(1, 3) * (1 + 2 * self.squeeze)
         self.right_form = u(-1, 1, 10)
@@ -76,7 +76,7 @@ class _Anatomy:
         self.apical_fat = u(0, 25)
         self.sac, self.fluid = u(0, 2), u(1, 7) * (rng.random() < 0.08)
         flow = u(0.02, 0.1) + u(0, 0.14) * (self.height < 0.25)
-        muscle = u(0.42, 0.72) if rng.random() < 0.15 else u(0.12, 0.42)  # It is bright after contrast agent.
+        muscle = u(0.42, 0.75) if rng.random() < 0.22 else u(0.12, 0.42)  # It is bright after contrast agent.
         self.tissues = _Tissues(
             muscle=muscle * (1 + u(0.03, 0.14) * _noise(rng, u(2, 9))),
             fat=u(0.6, 1.6) * np.exp(1j * u(1.2, np.pi)).astype(np.complex64) * (1 + 0.12 * _noise(rng, u(2, 8))),

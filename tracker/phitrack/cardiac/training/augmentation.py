@@ -33,7 +33,7 @@ def augmented(example: Example, rng: np.random.Generator) -> tuple[np.ndarray, n
 
 
 def _sampling_points(example: Example, rng: np.random.Generator) -> np.ndarray:
-    angle, scales = rng.uniform(0, 2 * np.pi), np.exp(rng.uniform(-0.2, 0.2) + rng.normal(0, 0.05, 2))
+    angle, scales = rng.uniform(0, 2 * np.pi), np.exp(rng.uniform(-0.2, 0.25) + rng.normal(0, 0.06, 2))
     turn = (
         np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]]) * scales * [rng.choice([-1, 1]), 1]
     )
@@ -45,7 +45,7 @@ def _sampling_points(example: Example, rng: np.random.Generator) -> np.ndarray:
     if area > 30 and rng.random() < 0.4:
         # The cavity shrinks or grows, and the tissue round it keeps its area, as in another phase or disease.
         before = area / np.pi
-        after = before * rng.uniform(0.3, 1.25)
+        after = before * rng.uniform(0.18, 1.25)
         squared = np.sum(offsets**2, axis=2, keepdims=True)
         offsets *= np.sqrt(1 + (before - after) / np.maximum(squared, after), dtype=np.float32)
     return offsets + example.centre.astype(np.float32)
@@ -60,10 +60,10 @@ def _rescanned(image: np.ndarray, allowed: np.ndarray, rng: np.random.Generator)
     if rng.random() < 0.4:  # Blood is brighter or darker against fat, with the sequence and with contrast agent.
         blood = cv2.GaussianBlur(((allowed == LEFT) | (allowed == RIGHT)).astype(np.float32), (0, 0), 2)
         image *= 1 + u(-0.3, 0.5) * blood * image.clip(0, 1)
-    if rng.random() < 0.15 and (cavity := image[allowed == LEFT]).size:  # Contrast agent brightens the muscle.
+    if rng.random() < 0.25 and (cavity := image[allowed == LEFT]).size:  # Contrast agent brightens the muscle.
         heart = cv2.GaussianBlur(((allowed == LEFT) | (allowed == WALL)).astype(np.float32), (0, 0), 0.8)
-        image += u(0.1, 0.5) * heart * (float(np.median(cavity)) - image).clip(0)
-    image = (image * np.exp(u(0, 0.25) * field(3))) ** float(np.exp(u(-0.45, 0.35)))
+        image += u(0.1, 0.6) * heart * (float(np.median(cavity)) - image).clip(0)
+    image = (image * np.exp(u(0, 0.3) * field(3))) ** float(np.exp(u(-0.45, 0.35)))
     blurred = cv2.GaussianBlur(image, (0, 0), u(0.5, 1.2), sigmaY=u(0.5, 1.2))
     image += u(-1, 1) * (blurred - image)
     if rng.random() < 0.15:  # Breathing and flow leave ghosts.

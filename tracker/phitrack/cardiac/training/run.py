@@ -14,7 +14,7 @@ from phitrack.io.destination import check_file, check_inputs, replacing
 from phitrack.networks.heart import load_weights, save_weights
 
 BATCH = 16
-STEPS_ANEW, STEPS_TUNING = 9000, 600
+STEPS_ANEW, STEPS_TUNING = 10000, 600
 FRESH_EVERY = 2  # steps between new generated slices, which take longer to draw than to learn from
 FIRST_SLICES = 30  # for each generated image of a batch
 
