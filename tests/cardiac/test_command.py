@@ -94,11 +94,11 @@ def test_the_page_shows_in_a_browser(out, tmp_path):
 def test_earlier_results_are_kept_unless_forced_and_until_the_new_ones_are_ready(out, exported, tmp_path):
     shutil.copytree(out, tmp_path, dirs_exist_ok=True)
     for options, message in (
-        ({"init": exported / "ed"}, "--force"),
+        ({"init": exported / "ed"}, "`force=True`"),
         ({"init": tmp_path, "force": True}, "would be replaced"),
         ({"point": (96, 8), "force": True}, "outside"),
         ({"init": exported / "ed", "exclude": list("0123"), "force": True}, "nothing to report"),
-        ({"init": exported / "ed", "height_cm": 1.8, "force": True}, "--height-cm"),
+        ({"init": exported / "ed", "height_cm": 1.8, "force": True}, "`height_cm`"),
     ):
         with pytest.raises(InputError, match=message):
             run_study(exported / "dicom", tmp_path, **options)

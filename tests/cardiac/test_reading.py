@@ -95,7 +95,7 @@ def test_a_stack_scanned_twice_asks_for_a_series(tmp_path):
     for series in (3, 4):
         for level in range(2):
             write_loop(tmp_path / str(series), series, level)
-    with pytest.raises(InputError, match=r"--series among 3 \(.*2 x 3 frames\); 4 "):
+    with pytest.raises(InputError, match=r"`series` among 3 \(.*2 x 3 frames\); 4 "):
         read_study(tmp_path)
     assert places(read_study(tmp_path, "4")) == grid(range(2))
     with pytest.raises(InputError, match="no cine series 9"):

@@ -39,7 +39,7 @@ def test_the_cavity_is_the_label_that_another_encloses(study, heart, tmp_path, n
     drawn = read_contours(tmp_path / "es.nii.gz", study, phase=4)
     assert np.array_equal(drawn.cavities[2, 4], heart.cavity(2, 4))
     assert np.array_equal(drawn.epicardia[2, 4], heart.epicardium(2, 4))
-    with pytest.raises(InputError, match="--phase"):
+    with pytest.raises(InputError, match="`phase`"):
         read_contours(tmp_path / "es.nii.gz", study)
 
 
@@ -74,5 +74,5 @@ def test_exclusions(study):
     assert parse_exclusions(["0: 3-4, 6", "1:9-0"], study) == {(0, 3), (0, 4), (0, 6), (1, 9), (1, 0)}
     assert len(parse_exclusions(["3"], study)) == study.phases
     for text in ("4", "0:10", "0:", "base", "-1"):
-        with pytest.raises(InputError, match=f"--exclude {text}"):
+        with pytest.raises(InputError, match=f"`exclude` {text}"):
             parse_exclusions([text], study)

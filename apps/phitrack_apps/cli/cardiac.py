@@ -10,7 +10,6 @@ from phitrack_apps.cli.options import Force, SetOption
 from phitrack_apps.cli.progress import progress_bar
 
 START, STUDY, BIPLANE = "Guidance", "The study", "A second long-axis view"
-View = Literal["short-axis", "long-axis"]
 
 
 def _option(panel: str, metavar: str, text: str) -> typer.models.OptionInfo:
@@ -37,7 +36,9 @@ def cardiac(
     exclude: Annotated[
         list[str] | None, _option(STUDY, "SLICE:PHASES", "Leave a slice out at some phases: 0:5-9. May be repeated.")
     ] = None,
-    view: Annotated[View | None, _option(STUDY, "short-axis|long-axis", "The view of a single loop.")] = None,
+    view: Annotated[
+        Literal["short-axis", "long-axis"] | None, _option(STUDY, "short-axis|long-axis", "The view of a single loop.")
+    ] = None,
     fps: Annotated[float | None, _option(STUDY, "RATE", "Phases per second, where the files do not say.")] = None,
     height_cm: Annotated[float | None, _option(STUDY, "CM", "For values indexed to body surface.")] = None,
     weight_kg: Annotated[float | None, _option(STUDY, "KG", "For values indexed to body surface.")] = None,
@@ -62,11 +63,12 @@ def cardiac(
         return
     if out is None:
         raise typer.BadParameter("name the folder for the results", param_hint="--out")
-    from phitrack.cardiac.record import LABELS
-    from phitrack.cardiac.run import process_study
+    from phitrack.cardiac.record import LABELS, formatted
+    from phitrack.cardiac.run import run_study
+    from phitrack.cardiac.stored import read_report
 
     with progress_bar("Tracking", "slices") as progress:
-        analysis = process_study(
+        run_study(
             study,
             out,
             init=init,
@@ -89,11 +91,12 @@ def cardiac(
             force=force,
             progress=progress,
         )
-    for name, value in analysis.measures.formatted().items():
+    report = read_report(out)
+    for name, value in formatted(report).items():
         label, unit = LABELS[name]
         typer.echo(f"{label:<36}{value:>7} {unit}")
-    reasons = [f"Needs review: {reason}" for reason in analysis.review_reasons]
-    typer.echo("\n".join(["", *analysis.all_notes, *reasons, f"Report: {out / 'report.html'}"]))
+    reasons = [f"Needs review: {reason}" for reason in report["review_reasons"]]
+    typer.echo("\n".join(["", *report["notes"], *reasons, f"Report: {out / 'report.html'}"]))
 
 
 def _list_series(study: Path) -> None:

@@ -37,6 +37,10 @@ def own_model(timeline: Timeline, region: Callable[[int], Region]) -> ShapeModel
 def shape_series(
     timeline: Timeline, region: Callable[[int], Region], prior: ShapeModel | None, most: int | None
 ) -> ShapeSeries:
+    """The series of the object with this `timeline`, whose `region` is asked for by frame.
+
+    Its basis is the `prior`, or else the object's own model. At `most` so many frames are measured, evenly spread.
+    """
     model, count = prior or own_model(timeline, region), len(timeline.status)
     values, pose = np.full((count, 5 + (len(model.modes) if model else 0)), np.nan), None
     for frame in _spread(timeline.area > 0, most or count):

@@ -15,12 +15,14 @@ COLUMNS = {"ef_percent": "EF %", "edv_ml": "EDV mL", "mass_g": "Mass g", "rv_ef_
 
 
 def check_page(out: Path, jobs: Sequence[BatchJob]) -> None:
+    """Refuse to start `jobs` whose page would replace a file of the user's in `out`."""
     path = out / PAGE
     if any(job.command == "cardiac" for job in jobs) and path.is_file() and MARK.encode() not in path.read_bytes():
         raise InputError(f"{path}: this is not a batch's page; move it away, or choose another folder")
 
 
 def write_page(out: Path, ended: Sequence[tuple[BatchJob, Outcome]]) -> None:
+    """Write the page in `out`, if any of the `ended` jobs is a cardiac study."""
     if not (studies := [(job, outcome) for job, outcome in ended if job.command == "cardiac"]):
         return
     import jinja2

@@ -87,7 +87,7 @@ def _cardiac(job: BatchJob, out: Path, force: bool) -> Summary:
 
     if (view := job.options.get("view", "").lower()) not in ("", "short-axis", "long-axis"):
         raise InputError(f"view {view}: expected short-axis or long-axis")
-    options = {
+    options: dict[str, Any] = {
         **{option: job.path(option) for option in ("init", "epi", "weights")},
         **{option: _whole(job, option) for option in ("slice", "phase")},
         **{option: _decimal(job, option) for option in ("fps", "height_cm", "weight_kg")},

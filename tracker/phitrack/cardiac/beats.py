@@ -11,7 +11,7 @@ TIE = 0.05  # of the stroke
 
 
 def find_beats(curve: np.ndarray, cyclic: bool) -> list[tuple[int, int]]:
-    """The (end-diastole, end-systole) phases of each whole beat."""
+    """The (end-diastole, end-systole) phases of each whole beat of `curve`. A `cyclic` curve is one beat."""
     extremes = [(int(curve.argmax()), int(curve.argmin()))]
     if cyclic:
         return extremes
@@ -26,7 +26,7 @@ def find_beats(curve: np.ndarray, cyclic: bool) -> list[tuple[int, int]]:
 
 
 def preferring(beat: tuple[int, int], curve: np.ndarray, drawn: Collection[int]) -> tuple[int, int]:
-    """A drawn phase stands for an end of the beat that it all but equals: the reader's contour is the better one."""
+    """The `beat`, with a `drawn` phase in place of an end that it all but equals on `curve`."""
 
     def nearest(end: int) -> int:
         gap, phase = min(((abs(curve[phase] - curve[end]), phase) for phase in drawn), default=(0, end))
@@ -36,7 +36,7 @@ def preferring(beat: tuple[int, int], curve: np.ndarray, drawn: Collection[int])
 
 
 def peak_rates(curve: np.ndarray, times: np.ndarray, cyclic: bool) -> tuple[float | None, float | None]:
-    """The steepest fall and rise per second, by central differences; None for one that the loop does not show."""
+    """The steepest fall and rise of `curve` per second of `times`; None for one that a loop, if not `cyclic`, lacks."""
     if cyclic:
         step = times[-1] / (len(times) - 1)
         slopes = np.gradient(np.r_[curve[-1], curve, curve[0]], np.r_[-step, times, times[-1] + step])[1:-1]
@@ -51,7 +51,7 @@ def peak_rates(curve: np.ndarray, times: np.ndarray, cyclic: bool) -> tuple[floa
 
 
 def turns(curve: np.ndarray) -> list[int]:
-    """The alternating peaks and troughs, ripples aside."""
+    """The alternating peaks and troughs of `curve`, ripples aside."""
     swing = SWING * np.ptp(curve)
     found: list[int] = []
     peak = trough = way = 0

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from phitrack.cardiac.gauges import LongAxisGauge
 from phitrack.cardiac.measures import contours_of, fall_percent, with_derived
 from phitrack.cardiac.record import Measures
 from phitrack.cardiac.structures import Place
+from phitrack.cardiac.volume_methods import LongAxisDiscs
 from phitrack.cardiac.volumes import area_length, method_of_discs
 from phitrack.errors import InputError
 from phitrack.geometry import Outline
@@ -20,6 +20,8 @@ FORESHORTENED = 0.9
 
 @dataclass(frozen=True)
 class MeasuredView:
+    """One long-axis `study` with its `cavities` and its single-plane `measures`."""
+
     study: Study
     cavities: Mapping[Place, Outline]
     measures: Measures
@@ -27,15 +29,15 @@ class MeasuredView:
     def ends(self) -> list[list[LongAxis]]:
         """The cavity at end-diastole and at end-systole, in every beat."""
         if self.measures.view != "long-axis" or not self.study.spacing_mm:
-            raise InputError("--biplane: needs two calibrated long-axis views")
+            raise InputError("`biplane`: needs two calibrated long-axis views")
         contours = contours_of(self.study, self.cavities)
-        gauge, beats = LongAxisGauge([], contours), self.measures.beats
+        method, beats = LongAxisDiscs([], contours), self.measures.beats
         phases = [beat.ed_phase for beat in beats], [beat.es_phase for beat in beats]
-        return [[gauge.axis(contours[0, phase]) for phase in each if (0, phase) in contours] for each in phases]
+        return [[method.axis(contours[0, phase]) for phase in each if (0, phase) in contours] for each in phases]
 
 
 def biplane(first: MeasuredView, second: MeasuredView) -> Measures:
-    """The first view's measures, with volumes from both. Each view has its own end-diastole and end-systole."""
+    """The `first` view's measures, with volumes from it and the `second`. Each has its own ends of the beat."""
     ends = list(zip(first.ends(), second.ends(), strict=True))
 
     def millilitres(formula: Callable[[LongAxis, LongAxis], float]) -> list[float]:

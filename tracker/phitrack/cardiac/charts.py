@@ -17,7 +17,10 @@ RING_RADII = (150, 110, 70, 28)
 def curves(
     study: Study, measures: Measures, title: str, series: Mapping[str, Sequence[float | None]]
 ) -> dict[str, Any]:
-    """Values by phase, from zero up or down. The first series carries the marks of end-diastole and end-systole."""
+    """A plot, called `title`, of each of the `series` over the phases of `study`.
+
+    The first series carries the marks of end-diastole and end-systole, which `measures` gives.
+    """
     across, x_label = (np.arange(study.phases), "Phase") if study.times is None else (1000 * study.times, "Time (ms)")
     values = np.array(list(series.values()), float)
     low, high = 1.25 * min(np.nanmin(values), 0), 1.12 * max(np.nanmax(values), 1)
@@ -48,7 +51,11 @@ def curves(
 
 
 def bulls_eye(segments: Sequence[Segment], measure: str, digits: int) -> list[dict[str, Any]]:
-    """As seen from the apex: the front wall at the top, and the septum on the left. `shade` rises with the value."""
+    """A sector for each of the `segments`, showing its field `measure` to `digits` decimals.
+
+    As seen from the apex, the front wall is at the top and the septum on the left. A sector's shade rises with its
+    value.
+    """
     values = [getattr(segment, measure) for segment in segments]
     most = max((value for value in values if value and value > 0), default=1)
     places = [(ring, index, len(names)) for ring, names in enumerate(RINGS.values()) for index in range(len(names))]

@@ -25,9 +25,9 @@ NO_BLOOD = ("heart.pool=0", "motion.smoothing=5")  # Only the left cavity is the
 def follow_by_flow(
     study: Study, level: int, structure: Structure | None, keyframes: Mapping[int, Outline], settings: Settings
 ) -> list[Result]:
-    """Every phase, from outlines at some. An empty one means that the structure is not there at that phase.
+    """Every phase of slice `level` of `study`, tracked under `settings` from the `keyframes` by phase.
 
-    `structure` is None for any other object that a reader outlines.
+    An empty keyframe means that the `structure` is not there. That is None for any other object that a reader outlines.
     """
     drawn = {(level, phase): outline for phase, outline in keyframes.items() if not outline.is_empty}
     if not drawn:
@@ -44,7 +44,10 @@ def follow_by_flow(
 
 
 def preset_for(study: Study, cavities: Mapping[Place, Outline]) -> str:
-    """`cardiac` needs bright blood with a wall all round; `echo` follows any wall, and knows of the valve."""
+    """The preset for `study` and a reader's `cavities`.
+
+    `cardiac` needs bright blood with a wall all round; `echo` follows any wall, and knows of the valve.
+    """
     if study.modality == "US" or (study.plane == "long-axis" and len(study.slices) == 1):
         return "echo"
     if not cavities:

@@ -22,7 +22,7 @@ ECHO_CAVITY = np.array([
 
 
 def demo_cardiac(out: Path, force: bool = False) -> dict[str, Any]:
-    """Generate a DICOM study, and analyse it. The study stays in `out/study`, unless that exists."""
+    """Analyse a generated study into `out`, and keep it in `out/study`. `force` replaces earlier results."""
     heart = Heart()
     with TemporaryDirectory() as scratch:
         folder = Path(scratch) if (out / "study").exists() else out / "study"
@@ -31,7 +31,7 @@ def demo_cardiac(out: Path, force: bool = False) -> dict[str, Any]:
 
 
 def demo_echo(out: Path, force: bool = False) -> dict[str, Any]:
-    """Analyse the real apical loop that pydicom ships. Its calibration does not fit it, so it has no millilitres."""
+    """Analyse pydicom's real apical loop into `out`. `force` replaces earlier results."""
     from pydicom import examples
 
     analysis = analyse(read_study(examples.get_path("ybr_color")), {(0, ECHO_PHASE): Outline.from_polygon(ECHO_CAVITY)})

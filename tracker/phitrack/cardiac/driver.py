@@ -8,7 +8,7 @@ from pathlib import Path
 from phitrack.cardiac.cycle import follow_by_flow, preset_for
 from phitrack.cardiac.short_axis.locating import around_contours, find_heart
 from phitrack.cardiac.short_axis.regions import Regions
-from phitrack.cardiac.short_axis.stack import Keyframes, Stack
+from phitrack.cardiac.short_axis.stack import SliceKeyframes, Stack
 from phitrack.cardiac.structures import CAVITY, STRUCTURES, Outlines, Place, Structure
 from phitrack.errors import InputError
 from phitrack.geometry import Outline, Window
@@ -27,7 +27,7 @@ class NoHeart(InputError):
 
 @dataclass(eq=False)
 class Driver:
-    """It keeps the network's work and each slice's last results, so that a correction costs only its own slice."""
+    """Follows one `study`. It keeps the network's output and each slice's results, so a correction is quick."""
 
     study: Study
     _stack: tuple[object, Stack] | None = None
@@ -39,40 +39,45 @@ class Driver:
         )
 
     def preset(self, drawn: Outlines) -> str:
-        """The one that suits the study."""
+        """The name of the preset that suits the study and the reader's `drawn` contours."""
         return preset_for(self.study, _shown(drawn, CAVITY))
 
     def uses_network(self, settings: Settings) -> bool:
+        """Whether the heart network follows this study under `settings`."""
         long_axis = self.study.plane == "long-axis" and len(self.study.slices) == 1
         return bool(settings.heart.network) and self.study.modality != "US" and not long_axis
 
     def locate(self, drawn: Outlines, settings: Settings, point: Point | None = None) -> Window:
-        """The window round the heart: the one that has the reader's contours, else the one at the point."""
+        """The window round the heart, as the network of `settings` finds it.
+
+        It is the heart that has the reader's `drawn` contours, else the one at the (x, y) `point`, else the clearest.
+        """
         study, cavities = self.study, next(filter(None, (_shown(drawn, each) for each in STRUCTURES)), {})
         if point is not None and not (0 <= point[0] < study.shape[1] and 0 <= point[1] < study.shape[0]):
-            raise InputError(f"--point {point[0]:g},{point[1]:g}: outside the {study.shape[1]}x{study.shape[0]} image")
+            raise InputError(f"`point` {point[0]:g},{point[1]:g}: outside the {study.shape[1]}x{study.shape[0]} image")
         if not self.uses_network(settings):
-            raise NoHeart("only short-axis MR needs no start; give this study a contour with --init")
+            raise NoHeart("only short-axis MR needs no start; give this study a contour with `init`")
         if window := self._search(_network(settings), None if point is None else tuple(point)):
             middle = window.part(window.width // 5, window.height // 5, 3 * window.width // 5, 3 * window.height // 5)
             if not cavities or any(middle.meets(outline.box) for outline in cavities.values()):
                 return window
         if cavities:
             return around_contours(study, cavities)
-        where = "" if point is None else f" near --point {point[0]:g},{point[1]:g}"
-        raise NoHeart(f"no short-axis heart was found{where}; if there is one, give its contour with --init")
+        where = "" if point is None else f" near `point` {point[0]:g},{point[1]:g}"
+        raise NoHeart(f"no short-axis heart was found{where}; if there is one, give its contour with `init`")
 
     def follow(
-        self, drawn: Outlines, settings: Settings, point: Point | None = None
+        self, drawn: Outlines, settings: Settings, point: Point | None = None, only: int | None = None
     ) -> Iterator[tuple[int, SliceResults]]:
-        """Each slice's results, as they are ready."""
+        """Each slice's number and results as they are ready, or `only` one slice's. The rest is as for `locate`."""
         levels = range(len(self.study.slices))
         keyframes = [{each: _of_slice(drawn, each, level) for each in STRUCTURES} for level in levels]
         stack = extent = None
         if self.uses_network(settings) or not any(_shown(drawn, each) for each in STRUCTURES):
             stack = self._stack_in(self.locate(drawn, settings, point), _network(settings))
             extent = stack.extent(drawn)
-        for level, own in enumerate(keyframes):
+        for level in levels if only is None else [only]:
+            own = keyframes[level]
             # All that the slice's results depend on. Outlines compare by identity.
             inputs = stack, settings, own, extent and extent.of_slice(level)
             if level not in self._slices or self._slices[level][0] != inputs:
@@ -82,7 +87,7 @@ class Driver:
                 self._slices[level] = inputs, results
             yield level, self._slices[level][1]
 
-    def _flow(self, level: int, keyframes: Keyframes, settings: Settings) -> SliceResults:
+    def _flow(self, level: int, keyframes: SliceKeyframes, settings: Settings) -> SliceResults:
         return {each: follow_by_flow(self.study, level, each, keyframes[each], settings) for each in STRUCTURES}
 
     def _stack_in(self, window: Window, network: HeartNetwork) -> Stack:

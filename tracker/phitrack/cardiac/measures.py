@@ -8,10 +8,10 @@ import numpy as np
 from phitrack.cardiac import strain
 from phitrack.cardiac.beats import find_beats, peak_rates, preferring
 from phitrack.cardiac.curves import without_steps
-from phitrack.cardiac.gauges import Contours, Gauge, StackGauge, gauge_for
 from phitrack.cardiac.record import Beat, Measures
 from phitrack.cardiac.segments import has_orientation, segments_of
 from phitrack.cardiac.structures import Place
+from phitrack.cardiac.volume_methods import Contours, SummedDiscs, VolumeMethod, volume_method_for
 from phitrack.geometry import Outline
 from phitrack.geometry.long_axis import area, is_elongated
 from phitrack.io.medical.study import Plane, Study
@@ -28,28 +28,29 @@ def measure(
     drawn: Collection[int] = (),
     right: Mapping[Place, Outline] | None = None,
 ) -> Measures:
-    """Measure outlines given by (slice, phase). One that is missing, empty or excluded encloses nothing.
+    """Measure the `cavities`, `epicardia` and `right` cavities of `study`, each given by (slice, phase).
 
-    `drawn` are the phases of a reader's own contours, which win a near tie for end-diastole or end-systole.
+    An outline that is missing, empty or `excluded` encloses nothing. `drawn` are the phases of a reader's own contours,
+    which win a near tie for end-diastole or end-systole.
     """
     given = [contours_of(study, each or {}) for each in (cavities, epicardia, right)]
     inner, outer, beside = ({place: each[place] for place in each if place not in excluded} for each in given)
     if len({phase for _, phase in inner}) < 2:
         return Measures(areas_px=[0.0] * study.phases, notes=("Contours at two phases at least are needed.",))
     view = view_of(study, inner)
-    gauge = gauge_for(study, view, sorted({level for level, _ in (*given[0], *given[1])}), inner)
-    notes, phases = list(gauge.notes), range(study.phases)
-    areas = np.array([gauge.areas(inner, phase).sum() for phase in phases]) / float(np.prod(study.spacing_mm or 1))
+    method = volume_method_for(study, view, sorted({level for level, _ in (*given[0], *given[1])}), inner)
+    notes, phases = list(method.notes), range(study.phases)
+    areas = np.array([method.areas(inner, phase).sum() for phase in phases]) / float(np.prod(study.spacing_mm or 1))
     if len(missing := np.flatnonzero(areas == 0)):
         notes.append(f"Phases without any contour were interpolated: {', '.join(map(str, missing))}.")
-    volumes = np.array([gauge.by_slice(inner, phase) for phase in phases]).T
+    volumes = np.array([method.by_slice(inner, phase) for phase in phases]).T
     areas = _filled_in(areas, study)
-    summed = _filled_in(volumes.sum(axis=0), study) if gauge.method else areas
+    summed = _filled_in(volumes.sum(axis=0), study) if method.name else areas
     beats = find_beats(summed, study.cyclic)
     if len(beats) == 1:
         beats = [preferring(beats[0], summed, drawn)]
     diastoles, systoles = map(list, zip(*beats, strict=True))
-    scale = 1e-3 if gauge.method and study.spacing_mm else None
+    scale = 1e-3 if method.name and study.spacing_mm else None
 
     def curve_of(by_slice: np.ndarray, levels: list[int]) -> np.ndarray:
         left_out = np.array([[(level, phase) in excluded for phase in phases] for level in levels])
@@ -62,17 +63,17 @@ def measure(
     def in_ml(volume: float | None) -> float | None:
         return float(volume) * scale if scale and volume is not None else None
 
-    curve = curve_of(volumes, gauge.levels) if gauge.method else areas
+    curve = curve_of(volumes, method.levels) if method.name else areas
     edv, esv = ends(curve.__getitem__)
     ejection, filling = (None, None) if study.times is None else peak_rates(curve, study.times, study.cyclic)
-    muscle = MYOCARDIUM_G_PER_ML * np.array([gauge.muscle(inner, outer, phase) for phase in phases]).T
+    muscle = MYOCARDIUM_G_PER_ML * np.array([method.muscle(inner, outer, phase) for phase in phases]).T
     mass, mass_es = ends(lambda phase: total if (total := muscle[:, phase].sum()) > 0 else None)
-    thickness = ends(lambda phase: gauge.thickness(inner, outer, phase) if study.spacing_mm else None)
-    by_area = ends(lambda phase: gauge.area_length(inner, phase))
-    right_gauge = gauge_for(study, view, sorted({*gauge.levels, *(level for level, _ in given[2])}), inner)
+    thickness = ends(lambda phase: method.thickness(inner, outer, phase) if study.spacing_mm else None)
+    by_area = ends(lambda phase: method.area_length(inner, phase))
+    right_method = volume_method_for(study, view, sorted({*method.levels, *(level for level, _ in given[2])}), inner)
     right_curve = None
-    if isinstance(right_gauge, StackGauge) and len({level for level, _ in beside}) > 1:
-        right_curve = curve_of(np.array([right_gauge.by_slice(beside, at) for at in phases]).T, right_gauge.levels)
+    if isinstance(right_method, SummedDiscs) and len({level for level, _ in beside}) > 1:
+        right_curve = curve_of(np.array([right_method.by_slice(beside, at) for at in phases]).T, right_method.levels)
     rv_edv, rv_esv = (None, None) if right_curve is None else ends(right_curve.__getitem__)
     segments = segments_of(study, inner, outer, beside, *beats[0]) if scale and view == "short-axis" else ()
     if scale and study.times is None:
@@ -83,12 +84,12 @@ def measure(
         notes.append("The files hold no orientation, so the segments assume that the slices are seen from the apex.")
     measures = Measures(
         view=view,
-        method=gauge.method,
+        method=method.name,
         ed_phase=diastoles[0],
         es_phase=systoles[0],
         edv_ml=in_ml(edv),
         esv_ml=in_ml(esv),
-        ef_percent=fall_percent(edv, esv) if gauge.method else None,
+        ef_percent=fall_percent(edv, esv) if method.name else None,
         heart_rate_bpm=_heart_rate(study, diastoles),
         peak_ejection_rate_ml_per_s=in_ml(ejection),
         peak_filling_rate_ml_per_s=in_ml(filling),
@@ -105,18 +106,18 @@ def measure(
         ef_area_length_percent=fall_percent(*by_area),
         volumes_ml=(curve * scale).tolist() if scale else None,
         rv_volumes_ml=(right_curve * scale).tolist() if scale and right_curve is not None else None,
-        masses_g=(curve_of(muscle, gauge.levels) * scale).tolist() if scale and muscle.sum() > 0 else None,
+        masses_g=(curve_of(muscle, method.levels) * scale).tolist() if scale and muscle.sum() > 0 else None,
         areas_px=areas.tolist(),
         segments=segments,
         beats=tuple(
             Beat(
-                ed, es, in_ml(curve[ed]), in_ml(curve[es]), fall_percent(curve[ed], curve[es]) if gauge.method else None
+                ed, es, in_ml(curve[ed]), in_ml(curve[es]), fall_percent(curve[ed], curve[es]) if method.name else None
             )
             for ed, es in beats
         ),
         notes=tuple(notes),
     )
-    return with_derived(_with_strain(measures, gauge, inner, outer, study.phases), study)
+    return with_derived(_with_strain(measures, method, inner, outer, study.phases), study)
 
 
 def _filled_in(values: np.ndarray, study: Study) -> np.ndarray:
@@ -126,9 +127,9 @@ def _filled_in(values: np.ndarray, study: Study) -> np.ndarray:
     return np.interp(np.arange(len(values)), known, values[known], period=period) if len(known) else values
 
 
-def _with_strain(measures: Measures, gauge: Gauge, inner: Contours, outer: Contours, phases: int) -> Measures:
+def _with_strain(measures: Measures, method: VolumeMethod, inner: Contours, outer: Contours, phases: int) -> Measures:
     levels, along = strain.steady_levels(inner, measures.ed_phase), "longitudinal"
-    lengths = strain.endocardial_lengths(gauge, inner, levels, phases)
+    lengths = strain.endocardial_lengths(method, inner, levels, phases)
     thicknesses = np.full(phases, np.nan)
     if measures.view == "short-axis":
         along, thicknesses = "circumferential", strain.wall_thicknesses(inner, outer, levels, phases)
@@ -149,7 +150,7 @@ def _with_strain(measures: Measures, gauge: Gauge, inner: Contours, outer: Conto
 
 
 def contours_of(study: Study, outlines: Mapping[Place, Outline]) -> Contours:
-    """The contour of each outline that has one: in millimetres, or in pixels without a calibration."""
+    """The contour of each of the `outlines`: in millimetres, or in pixels where `study` has no calibration."""
     rings = {place: outline.contours() for place, outline in outlines.items() if not outline.is_empty}
     return {place: _joined(each) * (study.spacing_mm or 1) for place, each in rings.items() if each}
 
@@ -162,7 +163,7 @@ def _joined(rings: list[np.ndarray]) -> np.ndarray:
 
 
 def view_of(study: Study, contours: Contours) -> Plane:
-    """A stack is measured as discs. A single loop is what its files say, or else what its largest contour suggests."""
+    """The view of `study`. A single loop's is what its files say, or else what its `contours` suggest."""
     if len(study.slices) > 1:
         return "short-axis"
     largest = max(contours.values(), key=area)
@@ -170,6 +171,7 @@ def view_of(study: Study, contours: Contours) -> Plane:
 
 
 def fall_percent(before: float | None, after: float | None) -> float | None:
+    """The fall from `before` to `after`, in percent, if both are known."""
     return float(100 * (1 - after / before)) if before and after is not None else None
 
 
@@ -183,7 +185,7 @@ def _heart_rate(study: Study, diastoles: list[int]) -> float | None:
 
 
 def with_derived(measures: Measures, study: Study) -> Measures:
-    """With what follows from the two volumes: the stroke, the output, and all that is indexed to body surface."""
+    """`measures` with the stroke volumes, the output, and the indices to the body surface of `study`."""
     edv, esv, rate = measures.edv_ml, measures.esv_ml, measures.heart_rate_bpm
     rv_edv, rv_esv = measures.rv_edv_ml, measures.rv_esv_ml
     stroke = None if edv is None or esv is None else edv - esv

@@ -36,6 +36,8 @@ KEPT_MM = 190  # of each image, round the heart
 
 
 def destination_of(out: Path, study: Study, second: Study | None, force: bool, inputs: Collection[Path]) -> Destination:
+    """The `Destination` at `out` for the results of `study` and a `second` view, with its `force` and `inputs`."""
+
     def unlisted(folder: Path) -> Iterator[str]:
         """Release 0.1.0 wrote no list. It named each mask after its DICOM file, or else by its numbers."""
         for inner, view in (("", study), (f"{SECOND_VIEW}/", second or study)):
@@ -48,7 +50,10 @@ def destination_of(out: Path, study: Study, second: Study | None, force: bool, i
 
 
 def write_results(analysis: Analysis, out: Path | str, force: bool = False, inputs: Collection[Path] = ()) -> None:
-    """report.json is written last, so a folder that has it is complete. No file of `inputs` is ever replaced."""
+    """Write `analysis` in the folder `out`; report.json comes last, so a folder that has it is complete.
+
+    `force` replaces earlier results, but never a file of `inputs`.
+    """
     out, second = Path(out), analysis.second_view
     if not analysis.measures.beats:
         raise InputError(f"{out}: fewer than two phases have a contour that counts, so there is nothing to report")

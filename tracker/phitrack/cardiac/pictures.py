@@ -13,31 +13,33 @@ from phitrack.io.overlay import canvas_of, colour_of, draw_contours
 
 COLOURS = {structure: colour_of(structure.label) for structure in STRUCTURES}
 EXCLUDED = (150, 150, 150)
-THUMBNAIL_SIDE = 88
+THUMBNAIL_SIDE = 96
 
 
 class Pictures:
-    """All slices share one square field, so that their sizes can be compared."""
+    """Draws an `analysis`. All slices share one square field, so that their sizes can be compared."""
 
     def __init__(self, analysis: Analysis) -> None:
         self.analysis = analysis
         self.levels = range(len(analysis.study.slices))
         self.side = 208 if len(self.levels) > 1 else 560
 
-    def tile(self, level: int, phase: int) -> np.ndarray:
-        analysis, place = self.analysis, (level, phase)
+    def tile(self, level: int, phase: int, side: int | None = None) -> np.ndarray:
+        """Slice `level` at `phase`, in RGB, with its contours. `side` is for a size other than the usual."""
+        analysis, place, side = self.analysis, (level, phase), side or self.side
+        to_tile = self._to_tile * side / self.side
         image = analysis.study.slices[level].images[phase]
-        image = cv2.warpAffine(image, self._to_tile, (self.side, self.side), flags=cv2.INTER_CUBIC)
+        image = cv2.warpAffine(image, to_tile, (side, side), flags=cv2.INTER_CUBIC)
         canvas = canvas_of(cv2.convertScaleAbs(image, alpha=self._gains[level]))
         for structure, outlines in analysis.outlines.items():
             contours = outlines[place].contours() if place in outlines else []
-            placed = [contour @ self._to_tile[:, :2] + self._to_tile[:, 2] for contour in contours]
+            placed = [contour @ to_tile[:, :2] + to_tile[:, 2] for contour in contours]
             colour = EXCLUDED if place in analysis.excluded else COLOURS[structure]
-            draw_contours(canvas, placed, colour, 1 + (self.side > 300))
+            draw_contours(canvas, placed, colour, 1 + (side > 300))
         return canvas
 
     def mosaic(self, phase: int) -> np.ndarray:
-        """The whole stack at one phase."""
+        """The whole stack at one `phase`."""
         rows = max(round(math.sqrt(len(self.levels) / 2)), 1)
         columns, side = math.ceil(len(self.levels) / rows), self.side
         canvas = np.zeros((rows * side, columns * side, 3), np.uint8)
@@ -53,12 +55,10 @@ class Pictures:
     def thumbnail(self) -> np.ndarray:
         """The stack in a row at end-diastole, over the same at end-systole."""
         ends = self.analysis.measures.ed_phase, self.analysis.measures.es_phase
-        sheet = np.vstack([np.hstack([self.tile(level, phase) for level in self.levels]) for phase in ends])
-        size = THUMBNAIL_SIDE * len(self.levels), THUMBNAIL_SIDE * len(ends)
-        return cv2.resize(sheet, size, interpolation=cv2.INTER_AREA)
+        return np.vstack([np.hstack([self.tile(level, at, THUMBNAIL_SIDE) for level in self.levels]) for at in ends])
 
     def surroundings(self, least_mm: float) -> tuple[slice, slice]:
-        """The rows and columns of the heart, with room to move any contour."""
+        """The rows and columns of the heart with room to move any contour, at least `least_mm` across."""
         (corner, size), study = self._box, self.analysis.study
         half = max(0.8 * size.max(), least_mm / 2 / min(study.spacing_mm or [np.inf]))
         left, top = (corner + size / 2 - half).clip(0).astype(int).tolist()
@@ -87,7 +87,7 @@ class Pictures:
 
 
 def jpeg(picture: np.ndarray) -> bytes:
-    """With its colours at full resolution, or thin contours would fade."""
+    """An RGB `picture` as JPEG, with its colours at full resolution, or thin contours would fade."""
     options = [cv2.IMWRITE_JPEG_QUALITY, 88, cv2.IMWRITE_JPEG_SAMPLING_FACTOR, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444]
     return cv2.imencode(".jpg", cv2.cvtColor(picture, cv2.COLOR_RGB2BGR), options)[1].tobytes()
 

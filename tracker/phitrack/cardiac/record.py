@@ -1,12 +1,16 @@
 """What is measured, and what each measure is called."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
+from typing import Any
 
 from phitrack.io.medical.study import Plane
 
 
 @dataclass(frozen=True)
 class Beat:
+    """One heartbeat of a loop: the phases of its two ends, and the left cavity there."""
+
     ed_phase: int
     es_phase: int
     edv_ml: float | None
@@ -16,6 +20,8 @@ class Beat:
 
 @dataclass(frozen=True)
 class Segment:
+    """The wall in one segment of the American Heart Association's model."""
+
     number: int
     name: str
     thickness_ed_mm: float
@@ -25,7 +31,7 @@ class Segment:
 
 @dataclass(frozen=True)
 class Measures:
-    """None stands for what this study cannot give, and `notes` says why. Several beats are averaged."""
+    """All that is measured. None stands for what the study cannot give, and `notes` says why. Beats are averaged."""
 
     view: Plane = "short-axis"
     method: str | None = None
@@ -74,10 +80,11 @@ class Measures:
         """The measures that fit one row of a table."""
         return {each.name: getattr(self, each.name) for each in fields(self) if each.name not in SERIES}
 
-    def formatted(self) -> dict[str, str]:
-        """The known measures of `LABELS`, as text."""
-        values = {name: value for name in LABELS if (value := getattr(self, name)) is not None}
-        return {name: f"{value:.{2 if abs(value) < 4 else 1}f}" for name, value in values.items()}
+
+def formatted(measures: Mapping[str, Any]) -> dict[str, str]:
+    """Those of the `measures` that are known and have an entry in `LABELS`, as text."""
+    values = {name: measures[name] for name in LABELS if measures[name] is not None}
+    return {name: f"{value:.{2 if abs(value) < 4 else 1}f}" for name, value in values.items()}
 
 
 LABELS = {

@@ -12,7 +12,7 @@ import numpy as np
 from phitrack.cardiac import charts
 from phitrack.cardiac.analysis import Analysis
 from phitrack.cardiac.pictures import COLOURS, Pictures, jpeg
-from phitrack.cardiac.record import LABELS
+from phitrack.cardiac.record import LABELS, formatted
 from phitrack.cardiac.review import spans
 from phitrack.cardiac.structures import STRUCTURES, Place
 from phitrack.io.destination import replacing
@@ -36,8 +36,9 @@ MAX_VIDEO_BYTES = 8 << 20
 
 
 def write_report(pictures: Pictures, video: Path, path: Path) -> None:
+    """Write the page at `path`, from an analysis's `pictures` and the file of its `video`."""
     analysis = pictures.analysis
-    study, measures, values = analysis.study, analysis.measures, analysis.measures.formatted()
+    study, measures, values = analysis.study, analysis.measures, formatted(analysis.measures.scalars())
     views = [pictures, *([Pictures(analysis.second_view)] if analysis.second_view else [])]
     strains = {name.capitalize(): curve for name, curve in measures.strain_curves_percent.items()}
     environment = jinja2.Environment(

@@ -8,7 +8,7 @@ from collections.abc import Collection, Mapping, Sequence
 import numpy as np
 
 from phitrack.cardiac.record import Measures
-from phitrack.cardiac.structures import CAVITY, Place, Results
+from phitrack.cardiac.structures import CAVITY, Place, StructureResults
 from phitrack.io.medical import Study
 from phitrack.tracking import Result
 
@@ -20,7 +20,7 @@ OPEN_APEX = 0.45  # of the widest cavity's area
 LEAST_EF, SHORTEST_MM, WIDEST_STEP = 5, 50, 1.6
 
 
-def doubts(results: Results, excluded: Collection[Place], measures: Measures) -> dict[int, list[str]]:
+def doubts(results: StructureResults, excluded: Collection[Place], measures: Measures) -> dict[int, list[str]]:
     """Reasons to check a slice, for each slice that has any."""
     cavities = {place: each for place, each in results.get(CAVITY, {}).items() if place not in excluded}
     ends = {measures.ed_phase, measures.es_phase} if measures.view == "short-axis" else {at for _, at in cavities}

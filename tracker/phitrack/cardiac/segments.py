@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from phitrack.cardiac.gauges import Contours
 from phitrack.cardiac.record import Segment
+from phitrack.cardiac.volume_methods import Contours
 from phitrack.cardiac.volumes import radii_of
 from phitrack.geometry.star import BEARINGS, DIRECTIONS
 from phitrack.io.medical import Study
@@ -16,14 +16,17 @@ TOWARDS_HEAD_AND_FRONT = np.array([0, 0.5, 1])  # in NIfTI's world
 
 
 def has_orientation(study: Study) -> bool:
-    """A short axis is oblique to the body, so axes that are not were made up by whatever wrote the file."""
+    """Whether `study` has a real orientation. A short axis is oblique to the body, so straight axes were made up."""
     return bool(np.count_nonzero(np.abs(study.affine[:3, :3]) > 1e-4) > 3)
 
 
 def segments_of(
     study: Study, inner: Contours, outer: Contours, right: Contours, diastole: int, systole: int
 ) -> tuple[Segment, ...]:
-    """None without three slices at both phases, or without a right ventricle to place them by."""
+    """The segments of `study` between the `inner` and `outer` contours, at the phases `diastole` and `systole`.
+
+    There are none without three slices at both phases, or without a `right` cavity to place them by.
+    """
     rings = [_rings(inner, outer, phase) for phase in (diastole, systole)]
     if not all(rings) or (turns := _turns_from_insertion(study, inner, outer, right, rings[0][1], diastole)) is None:
         return ()
@@ -42,7 +45,7 @@ def segments_of(
 
 
 def thickness(inner: np.ndarray, outer: np.ndarray) -> np.ndarray:
-    """Along the rays from the cavity's centre, at each bearing."""
+    """The distance from the contour `inner` to `outer` along each ray from the cavity's centre."""
     centre = inner.mean(axis=0)
     return (radii_of(outer, centre) - radii_of(inner, centre)).clip(0)
 

@@ -18,7 +18,7 @@ from phitrack.io.masks import Legend
 from phitrack.io.medical import Study, read_label_volume
 from phitrack.io.medical.reading import is_nifti
 
-Masks = dict[Place, np.ndarray]
+PlacedMasks = dict[Place, np.ndarray]
 
 ENCLOSED = 0.6  # the share of a cavity's border that its wall must cover; the right ventricle's is far less
 BESIDE = 0.1  # likewise for the right cavity
@@ -29,17 +29,21 @@ WHOLE_READING_MM = 50
 class Drawn:
     """Boolean masks by (slice, phase). An empty cavity means that the ventricle is not there."""
 
-    cavities: Masks
-    epicardia: Masks = field(default_factory=dict)
-    right: Masks = field(default_factory=dict)
+    cavities: PlacedMasks
+    epicardia: PlacedMasks = field(default_factory=dict)
+    right: PlacedMasks = field(default_factory=dict)
 
     @property
-    def by_structure(self) -> dict[Structure, Masks]:
+    def by_structure(self) -> dict[Structure, PlacedMasks]:
+        """The three sets of masks, by structure."""
         return {CAVITY: self.cavities, EPICARDIUM: self.epicardia, RIGHT: self.right}
 
 
 def read_contours(paths: Path | Iterable[Path], study: Study, phase: int | None = None) -> Drawn:
-    """Masks of the cavity, or label maps with its wall and the right cavity. `phase` is for a file that names none."""
+    """Read a reader's contours for `study` from `paths`, each a mask, a folder of masks or a NIfTI label volume.
+
+    A mask is of the cavity, or a label map with its wall and the right cavity. `phase` is for a file that names none.
+    """
     paths = [Path(paths)] if isinstance(paths, str | Path) else list(map(Path, paths))
     drawn = Drawn({})
     for path, labels in _read_all(paths, study, phase).items():
@@ -58,7 +62,7 @@ def read_contours(paths: Path | Iterable[Path], study: Study, phase: int | None 
 
 
 def with_ends_closed(drawn: Outlines, study: Study) -> Outlines:
-    """A reader who has contoured a ventricle from end to end at some phase says that the slices beyond are empty."""
+    """`drawn`, with empty contours beyond the ends of a ventricle of `study` that was contoured from end to end."""
     closed = {structure: dict(outlines) for structure, outlines in drawn.items()}
     positions = np.array(study.positions_mm or range(len(study.slices))) * (1 if study.spacing_mm else 10)
     for outlines in closed.values():
@@ -70,9 +74,9 @@ def with_ends_closed(drawn: Outlines, study: Study) -> Outlines:
     return closed
 
 
-def read_epicardia(paths: list[Path], study: Study, phase: int | None = None) -> Masks:
-    """Masks of all that lies inside the epicardium, or of the wall alone as a closed ring."""
-    masks: Masks = {}
+def read_epicardia(paths: list[Path], study: Study, phase: int | None = None) -> PlacedMasks:
+    """As `read_contours`, for masks of all that lies inside the epicardium, or of the wall alone as a closed ring."""
+    masks: PlacedMasks = {}
     for path, labels in _read_all(paths, study, phase).items():
         for place, each in labels.items():
             _put(masks, place, _one_region(each > 0, path, place), path)
@@ -80,38 +84,39 @@ def read_epicardia(paths: list[Path], study: Study, phase: int | None = None) ->
 
 
 def mask_name(study: Study, level: int, phase: int) -> str:
-    """What the mask of a slice and phase is called, in the results and in a start."""
+    """What the mask of slice `level` and `phase` of `study` is called, in the results and in a start."""
     if names := study.slices[level].names:
         return f"{names[phase]}.png"
     return numbered_mask_name(study, level, phase)
 
 
 def numbered_mask_name(study: Study, level: int, phase: int) -> str:
+    """As `mask_name`, but never after a DICOM file."""
     return f"slice{level:02}_phase{phase:02}.png" if len(study.slices) > 1 else f"{phase:05}.png"
 
 
 def parse_exclusions(texts: Iterable[str], study: Study) -> set[Place]:
-    """Each text is SLICE, or SLICE:PHASES such as 0:5-9,12. A range such as 18-2 goes round the end of the cycle."""
+    """The places of `study` that `texts` name: SLICE, or SLICE:PHASES such as 0:5-9,12. A range such as 18-2 wraps."""
     excluded = set()
     for text in texts:
         if not re.fullmatch(r"\d{1,6}(:\d{1,6}(-\d{1,6})?(,\d{1,6}(-\d{1,6})?)*)?", compact := "".join(text.split())):
-            raise InputError(f"--exclude {text}: expected SLICE or SLICE:PHASES, such as 0:5-9")
+            raise InputError(f"`exclude` {text}: expected SLICE or SLICE:PHASES, such as 0:5-9")
         level, _, ranges = compact.partition(":")
         for part in (ranges or f"0-{study.phases - 1}").split(","):
             first, last = int(part.split("-")[0]), int(part.split("-")[-1])
             if int(level) >= len(study.slices) or max(first, last) >= study.phases:
                 size = f"slices 0 to {len(study.slices) - 1} and phases 0 to {study.phases - 1}"
-                raise InputError(f"--exclude {text}: the study has {size}")
+                raise InputError(f"`exclude` {text}: the study has {size}")
             steps = range((last - first) % study.phases + 1)
             excluded |= {(int(level), (first + step) % study.phases) for step in steps}
     return excluded
 
 
-def _read_all(paths: list[Path], study: Study, phase: int | None) -> dict[Path, Masks]:
+def _read_all(paths: list[Path], study: Study, phase: int | None) -> dict[Path, PlacedMasks]:
     """The label maps of each path apart, since each may number its structures in its own way."""
     if phase is not None and not 0 <= phase < study.phases:
-        raise InputError(f"--phase {phase}: the study has phases 0 to {study.phases - 1}")
-    labels: dict[Path, Masks] = {path: {} for path in paths}
+        raise InputError(f"`phase` {phase}: the study has phases 0 to {study.phases - 1}")
+    labels: dict[Path, PlacedMasks] = {path: {} for path in paths}
     for path, own in labels.items():
         if not path.exists():
             raise InputError(f"{path}: no such file or folder")
@@ -127,7 +132,7 @@ def _read_all(paths: list[Path], study: Study, phase: int | None) -> dict[Path, 
     return labels
 
 
-def _put(masks: Masks, place: Place, mask: np.ndarray, file: Path) -> None:
+def _put(masks: PlacedMasks, place: Place, mask: np.ndarray, file: Path) -> None:
     if not np.array_equal(masks.setdefault(place, mask), mask):
         raise InputError(f"{file}: a second, different contour for slice {place[0]}, phase {place[1]}")
 
@@ -169,7 +174,7 @@ def _place(file: Path, known: dict[str, Place], study: Study) -> Place | None:
     return None
 
 
-def _from_volume(path: Path, study: Study, phase: int | None) -> Masks:
+def _from_volume(path: Path, study: Study, phase: int | None) -> PlacedMasks:
     volume, slices = read_label_volume(path, study), len(study.slices)
     planes = volume.size // np.prod(study.shape) if volume.shape[-2:] == study.shape else 0
     if planes == slices * study.phases and len(volume) == study.phases:
@@ -177,7 +182,7 @@ def _from_volume(path: Path, study: Study, phase: int | None) -> Masks:
     elif planes == slices and (phase is not None or slices == 1):
         by_phase = {phase or 0: volume.reshape(slices, *study.shape)}
     elif planes == slices:
-        raise InputError(f"{path}: holds one phase; say which with --phase, counting from 0")
+        raise InputError(f"{path}: holds one phase; say which with `phase`, counting from 0")
     else:
         size = "x".join(map(str, (*study.shape[::-1], slices, study.phases)))
         raise InputError(f"{path}: the labels are {'x'.join(map(str, volume.shape[::-1]))}, but the study is {size}")
@@ -186,7 +191,7 @@ def _from_volume(path: Path, study: Study, phase: int | None) -> Masks:
 
 
 def roles(labels: list[np.ndarray], path: Path) -> tuple[int, int | None, int | None]:
-    """The labels of the left cavity, its wall and the right cavity.
+    """Which values of `labels`, read from `path`, are the left cavity, its wall and the right cavity.
 
     Data sets number them differently, but the wall encloses the one cavity and has the other beside it.
     """

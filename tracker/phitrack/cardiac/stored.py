@@ -10,7 +10,7 @@ import numpy as np
 
 from phitrack.cardiac.analysis import Analysis, as_row
 from phitrack.cardiac.record import Measures
-from phitrack.cardiac.structures import CAVITY, EPICARDIUM, STRUCTURES, Outlines, Place, Results, Structure
+from phitrack.cardiac.structures import CAVITY, EPICARDIUM, STRUCTURES, Outlines, Place, Structure, StructureResults
 from phitrack.errors import InputError
 from phitrack.geometry import Outline
 from phitrack.io.medical import Study, read_label_volume
@@ -35,16 +35,20 @@ CONTOURS_FORMAT = Format[dict[str, np.ndarray]]("file of contours")
 
 @dataclass(frozen=True)
 class Stored:
-    results: Results
+    """A finished run's `results`, its `excluded` places and the contours that a reader had `given`."""
+
+    results: StructureResults
     excluded: set[Place]
     given: Outlines
 
 
 def is_results(path: Path) -> bool:
+    """Whether `path` is a folder of finished cardiac results."""
     return (path / REPORT).is_file() and (path / TABLE).is_file()
 
 
 def read_report(out: Path) -> dict[str, Any]:
+    """The report.json in the folder `out`, brought to the present format."""
     path = out / REPORT
     try:
         report = json.loads(path.read_text(encoding="utf-8"))
@@ -54,7 +58,7 @@ def read_report(out: Path) -> dict[str, Any]:
 
 
 def read_measures(out: Path | str) -> dict[str, Any]:
-    """The scalar measures of a finished run, and whether it needs review."""
+    """The scalar measures of the finished run in the folder `out`, and whether it needs review."""
     report = read_report(Path(out))
     try:
         return as_row({name: report[name] for name in Measures().scalars()}, report["review_reasons"])
@@ -63,6 +67,7 @@ def read_measures(out: Path | str) -> dict[str, Any]:
 
 
 def write_contours(path: Path, analysis: Analysis) -> None:
+    """Store every sub-pixel contour of `analysis` at `path`."""
     places, statuses, confidences, packed = [], [], [], []
     for structure, results in analysis.results.items():
         for place, result in results.items():
@@ -82,7 +87,7 @@ def write_contours(path: Path, analysis: Analysis) -> None:
 
 
 def read_results(out: Path, study: Study) -> Stored:
-    """Every contour of a finished run on this study."""
+    """Every contour of the finished run in `out`, which must be of `study`."""
     report = read_report(out)
     if (report["slices"], report["phases"]) != (len(study.slices), study.phases):
         raise InputError(
@@ -105,7 +110,7 @@ def read_results(out: Path, study: Study) -> Stored:
 
 
 def read_settings(out: Path) -> Settings | None:
-    """Those of a run with the network. An earlier run's were for another method, and are not carried on."""
+    """The settings of the run in `out`. None for release 0.1.0, whose settings were for another method."""
     report = read_report(out)
     if "settings_version" not in report:
         return None
@@ -113,7 +118,7 @@ def read_settings(out: Path) -> Settings | None:
     return Settings.model_validate(nested(values))
 
 
-def _from_contours(path: Path, study: Study) -> Results:
+def _from_contours(path: Path, study: Study) -> StructureResults:
     with np.load(path, allow_pickle=False) as file:
         stored = CONTOURS_FORMAT.upgrade(dict(file), int(file["format_version"]), path)
     results: dict[Structure, dict[Place, Result]] = {each: {} for each in STRUCTURES}
@@ -124,7 +129,7 @@ def _from_contours(path: Path, study: Study) -> Results:
     return results
 
 
-def _from_labels(out: Path, study: Study) -> Results:
+def _from_labels(out: Path, study: Study) -> StructureResults:
     """Format 1 kept the left ventricle's pixels, and no finer contours."""
     labels = read_label_volume(out / LABELS).reshape(study.phases, len(study.slices), *study.shape)
     results: dict[Structure, dict[Place, Result]] = {each: {} for each in STRUCTURES}

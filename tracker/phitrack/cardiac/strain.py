@@ -2,31 +2,31 @@
 
 import numpy as np
 
-from phitrack.cardiac.gauges import Contours, Gauge
 from phitrack.cardiac.segments import thickness
+from phitrack.cardiac.volume_methods import Contours, VolumeMethod
 from phitrack.geometry.long_axis import area
 
 SMALLEST = 0.25  # of the widest cavity's area. Nearer the apex, a slice changes more by moving than by contracting.
 
 
 def steady_levels(inner: Contours, diastole: int) -> list[int]:
-    """The slices that stay in the ventricle at every phase that has contours."""
+    """The slices of `inner` that are wide at the phase `diastole`, and stay in the ventricle throughout."""
     phases = {phase for _, phase in inner}
     areas = {level: area(contour) for (level, phase), contour in inner.items() if phase == diastole}
     wide = (level for level in areas if areas[level] >= SMALLEST * max(areas.values()))
     return sorted(level for level in wide if all((level, phase) in inner for phase in phases))
 
 
-def endocardial_lengths(gauge: Gauge, inner: Contours, levels: list[int], phases: int) -> np.ndarray:
-    """By phase, summed over the slices; NaN where one lacks its contour."""
+def endocardial_lengths(method: VolumeMethod, inner: Contours, levels: list[int], phases: int) -> np.ndarray:
+    """The length of `inner` by `method` at each of the `phases`, summed over `levels`; NaN where one is missing."""
     return np.array([
-        sum(gauge.length(inner[level, phase]) if (level, phase) in inner else np.nan for level in levels) or np.nan
+        sum(method.length(inner[level, phase]) if (level, phase) in inner else np.nan for level in levels) or np.nan
         for phase in range(phases)
     ])  # fmt: skip
 
 
 def wall_thicknesses(inner: Contours, outer: Contours, levels: list[int], phases: int) -> np.ndarray:
-    """Likewise."""
+    """The same for the thickness between `inner` and `outer`."""
 
     def mean(place: tuple[int, int]) -> float:
         return thickness(inner[place], outer[place]).mean() if place in inner and place in outer else np.nan
@@ -35,6 +35,6 @@ def wall_thicknesses(inner: Contours, outer: Contours, levels: list[int], phases
 
 
 def strain_curve(lengths: np.ndarray, diastole: int) -> list[float | None] | None:
-    """Lagrangian, in percent of the length at end-diastole."""
+    """The Lagrangian strain of `lengths`, in percent of that at the phase `diastole`."""
     strains = 100 * (lengths / lengths[diastole] - 1)
     return [None if np.isnan(each) else float(each) for each in strains] if np.isfinite(strains).sum() > 1 else None

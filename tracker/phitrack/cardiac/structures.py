@@ -31,6 +31,7 @@ class Structure:
 
     @property
     def model(self) -> ShapeModel:
+        """The shape prior."""
         return _model(self.model_file)
 
 
@@ -41,7 +42,7 @@ STRUCTURES = (CAVITY, EPICARDIUM, RIGHT)
 
 Outlines = Mapping[Structure, Mapping[Place, Outline]]
 """Of a reader's contours, an empty one says that the structure is not in that slice at that phase."""
-Results = Mapping[Structure, Mapping[Place, Result]]
+StructureResults = Mapping[Structure, Mapping[Place, Result]]
 
 
 @cache

@@ -9,7 +9,7 @@ from phitrack.terms.images import window_image
 
 
 def wall_support(image: np.ndarray, cavity: Outline) -> float:
-    """The share of the contour behind which the grey differs from the blood's, as a wall's does."""
+    """The share of the `cavity`'s contour behind which `image` differs from the blood's grey, as a wall does."""
     blood, wall = _across(image, cavity)
     if np.median(wall) > blood:
         blood, wall = -blood, -wall
@@ -18,6 +18,7 @@ def wall_support(image: np.ndarray, cavity: Outline) -> float:
 
 
 def is_bright(image: np.ndarray, cavity: Outline) -> bool:
+    """Whether the `cavity` is brighter than its wall in `image`."""
     blood, wall = _across(image, cavity)
     return bool(blood > np.median(wall))
 

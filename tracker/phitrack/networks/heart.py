@@ -46,7 +46,10 @@ def forward(
     add: Callable[[Tensor, Tensor], Tensor],
     enlarge: Callable[[Tensor], Tensor],
 ) -> Tensor:
-    """The wiring, which training and inference share. The head gives the logits of each 2×2 block of pixels."""
+    """The wiring from `image` to the logits of each 2×2 block of pixels, which training and inference share.
+
+    Each passes its own ways to apply a named `layer`, to `add` two tensors and to `enlarge` one twofold.
+    """
     skips = [image]
     for level in (1, 2, 3, 4):
         skips.append(layer(f"encode{level}", layer(f"down{level}", skips[-1])))
@@ -68,6 +71,8 @@ def standardised(images: np.ndarray) -> np.ndarray:
 
 
 class HeartNetwork:
+    """The network with these `weights`, in ONNX Runtime."""
+
     def __init__(self, weights: Mapping[str, np.ndarray]) -> None:
         from phitrack.networks.graph import Graph
 
@@ -95,15 +100,17 @@ class HeartNetwork:
 
 
 def load_network(path: Path | None = None) -> HeartNetwork:
-    """The shipped network, or one that `phitrack train-heart` wrote."""
+    """The network that `phitrack train-heart` wrote at `path`, or the shipped one."""
     return _network(path or SHIPPED, _content(path or SHIPPED))
 
 
 def load_weights(path: Path | None = None) -> dict[str, np.ndarray]:
+    """The arrays of the file at `path`, or the shipped ones."""
     return _unpacked(path or SHIPPED, _content(path or SHIPPED))
 
 
 def save_weights(path: Path, weights: Mapping[str, np.ndarray]) -> None:
+    """Store `weights` at `path`, in half precision."""
     halved: dict[str, Any] = {name: values.astype(np.float16) for name, values in weights.items()}
     with path.open("wb") as file:
         np.savez(file, format_version=FORMAT.version, **halved)

@@ -36,28 +36,33 @@ class Heart:
 
     @property
     def step_mm(self) -> float:
+        """The distance between slices."""
         return self.length_mm / (self.slices + 0.5)
 
     @property
     def centre(self) -> tuple[float, float]:
+        """An (x, y) in the left cavity."""
         return 0.55 * self.size, 0.5 * self.size
 
     def cavity(self, level: int, phase: int) -> np.ndarray:
-        """The true cavity, papillary muscles included."""
+        """The true cavity of slice `level` at `phase`, papillary muscles included."""
         return self._at_rest(level, phase)[0] < self._radius(level)
 
     def epicardium(self, level: int, phase: int) -> np.ndarray:
+        """All that lies inside the epicardium of slice `level` at `phase`."""
         return self._at_rest(level, phase)[0] < self._radius(level) + self.wall_mm
 
     def right_cavity(self, level: int, phase: int) -> np.ndarray:
+        """The right cavity of slice `level` at `phase`."""
         return (self._right_depth(level, phase) > 0) & ~self.epicardium(level, phase)
 
     def labels(self, level: int, phase: int) -> np.ndarray:
-        """1 is the left cavity, 2 its wall and 3 the right cavity."""
+        """Of slice `level` at `phase`: 1 is the left cavity, 2 its wall and 3 the right cavity."""
         masks = [self.cavity(level, phase), self.epicardium(level, phase), self.right_cavity(level, phase)]
         return np.select(masks, [1, 2, 3]).astype(np.uint8)
 
     def image(self, level: int, phase: int) -> np.ndarray:
+        """The noisy 16-bit image of slice `level` at `phase`."""
         rest, angle, distance = self._at_rest(level, phase)
         radius, scale = self._radius(level), self._scale(phase)
         outer, x, y = radius + self.wall_mm, rest * np.cos(angle), rest * np.sin(angle)

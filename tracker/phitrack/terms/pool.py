@@ -23,6 +23,7 @@ class BloodPool(Term):
         self._settings = settings
 
     def evidence(self, view: View) -> Evidence:
+        """A force towards the hull of the blood round the contour of `view`, plus the learnt margin."""
         if not (view.phi > 0).any():
             return Evidence(np.zeros_like(view.phi))
         current, hull = self._hull(view)
@@ -31,6 +32,7 @@ class BloodPool(Term):
         return Evidence(target.level(view.phi.shape) * np.float32(self._settings.pool))
 
     def learn(self, view: View, inside: np.ndarray, outside: np.ndarray, keyframe: bool) -> None:
+        """On a `keyframe`, note how far the contour of `view` lies off the hull."""
         if keyframe and (view.phi > 0).any():
             given, hull = self._hull(view)
             margin = smooth_round(given.radii - hull.radii, HARMONICS + 1) / given.radius
@@ -48,7 +50,7 @@ class BloodPool(Term):
 
 
 def blood_and_muscle(grey: np.ndarray, phi: np.ndarray, radius: float) -> tuple[float, float]:
-    """Measured anew in each frame, because inflow changes the blood's signal."""
+    """The two tissues' levels in `grey`, within and round the contour `phi` of this `radius`. Inflow changes them."""
     ring = (phi <= 0) & (phi > -max(WALL * radius, 1.5))
     return _quantile(grey[phi > 0], 0.7), _quantile(grey[ring], 0.3)
 

@@ -39,6 +39,7 @@ class Chain:
 
     @classmethod
     def of(cls, contour: np.ndarray) -> "Chain":
+        """The chain along `contour`, opened at the valve if it is a long-axis one."""
         points = resample(contour, POINTS)
         if not is_elongated(points):
             return cls(points, POINTS)
@@ -47,14 +48,17 @@ class Chain:
 
     @property
     def is_ring(self) -> bool:
+        """Whether it is wall all round."""
         return self.count == POINTS
 
     @property
     def wall(self) -> np.ndarray:
+        """The points that are wall."""
         return self.points[: self.count]
 
     @cached_property
     def apex(self) -> int:
+        """The index of the point farthest from the valve."""
         return int(np.hypot(*(self.wall - _base(self.wall)).T).argmax())
 
     @cached_property
@@ -69,6 +73,7 @@ class Chain:
         return np.ones(POINTS) if self.is_ring else heights.clip(0, 1)
 
     def smoothed(self, values: np.ndarray, degree: int = DEGREE) -> np.ndarray:
+        """`values` along the wall, fitted by a polynomial of `degree`, or by as many harmonics round a ring."""
         along = np.linspace(-1, 1, self.count, endpoint=not self.is_ring)
         basis = np.polynomial.legendre.legvander(along, degree)
         if self.is_ring:
@@ -101,6 +106,8 @@ class Chain:
 
 
 class WallProfile(Term):
+    """Draws the contour to the keyframe's chain as the tissue has carried it, with the weights of `settings`."""
+
     teachable = False
 
     def __init__(self, settings: HeartSettings) -> None:
@@ -108,12 +115,14 @@ class WallProfile(Term):
         self._settings = settings
 
     def evidence(self, view: View) -> Evidence:
+        """A force towards where the chain is in `view`."""
         if "wall" not in self.memory or not view.flow:
             return Evidence(np.zeros_like(view.phi))
         contour = self._chain.closed(self._moved(view, view.flow)["wall"])
         return Evidence(Outline.from_contours([contour], view.window).phi * np.float32(self._settings.wall))
 
     def learn(self, view: View, inside: np.ndarray, outside: np.ndarray, keyframe: bool) -> None:
+        """Move the chain on to `view`; on a `keyframe`, start it again from that contour."""
         if not keyframe and "wall" in self.memory and view.flow:
             self.memory = self.memory | self._moved(view, view.flow)
         elif (view.phi > 0).any():

@@ -20,6 +20,8 @@ from phitrack_apps.gui.widgets.theme import WARNING
 
 
 class CardiacPanel(QWidget):
+    """The side panel of a study's `project`. It fills `menu`, and adds the mosaic to the window's `views`."""
+
     opened = Signal(object)  # the project of another series
 
     def __init__(self, state: EditorState, project: StudyProject, menu: QMenu, views: QStackedWidget) -> None:
@@ -67,10 +69,12 @@ class CardiacPanel(QWidget):
         state.changed.connect(self._measure)
 
     def shut_down(self) -> None:
+        """Stop measuring."""
         self._measuring.close()
 
     @property
     def measuring(self) -> bool:
+        """Whether the figures are being brought up to date."""
         return self._measuring.busy
 
     @property

@@ -10,14 +10,14 @@ FULL = 255
 
 
 class ContrastPanel(QWidget):
-    """It changes only what is shown. The contours are found in the images as they are."""
+    """Two sliders, with actions in `menu`. They change only what `state` shows, not what is measured."""
 
     def __init__(self, state: EditorState, menu: QMenu) -> None:
         super().__init__()
         self._state = state
         self.window_width, self.level = slider(8, 2 * FULL, FULL), slider(0, FULL, (FULL + 1) // 2)
-        add_action(menu, "Window and level for the heart", self._suit_heart, "W")
-        add_action(menu, "Reset window and level", lambda: self._set(0, FULL), "Shift+W")
+        add_action(menu, "Window and level for the heart", self._suit_heart, "L")
+        add_action(menu, "Reset window and level", lambda: self._set(0, FULL), "Shift+L")
         rows = []
         for name, control in (("Window", self.window_width), ("Level", self.level)):
             (caption := label(name)).setMinimumWidth(84)

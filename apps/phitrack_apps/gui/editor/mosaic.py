@@ -18,6 +18,8 @@ SIDE = 200  # of a tile
 
 
 class Mosaic(Canvas):
+    """A tile for each slice of `project`, at the phase of `state`. A click goes to that slice."""
+
     chosen = Signal()  # a slice was clicked
 
     def __init__(self, state: EditorState, project: StudyProject) -> None:
@@ -31,6 +33,7 @@ class Mosaic(Canvas):
             signal.connect(self._draw)
 
     def frame_heart(self, box: tuple[float, float, float, float], doubted: set[int]) -> None:
+        """Show the part `box` of each image, and mark the `doubted` slices."""
         x, y, width, height = box
         side = 1.25 * max(width, height)
         self._field = Window(x + (width - side) / 2, y + (height - side) / 2, side / SIDE, SIDE, SIDE)
@@ -38,9 +41,11 @@ class Mosaic(Canvas):
         self._draw()
 
     def middle_of(self, level: int) -> np.ndarray:
+        """The (x, y) of the middle of slice `level`'s tile."""
         return self._corner(level) + SIDE / 2
 
     def showEvent(self, event: object) -> None:
+        """Draw what changed while the mosaic was hidden."""
         self._draw()
 
     def _corner(self, level: int) -> np.ndarray:

@@ -11,6 +11,8 @@ from phitrack_apps.gui.widgets.messages import busy
 
 
 class SeriesDialog(QDialog):
+    """Lists the cine series of the DICOM folder `study`."""
+
     def __init__(self, study: Path, parent: QWidget | None) -> None:
         with busy():
             self._series = list_series(study)
@@ -31,6 +33,6 @@ class SeriesDialog(QDialog):
         self.list.itemDoubleClicked.connect(self.accept)
 
     def ask(self) -> str | None:
-        """As `--series` takes them; None if the user cancels."""
+        """The chosen numbers, as `read_study` takes them; None if the user cancels."""
         numbers, rows = list(self._series), sorted(i.row() for i in self.list.selectedIndexes()) if self.exec() else []
         return ",".join(numbers[each] for each in rows) or None

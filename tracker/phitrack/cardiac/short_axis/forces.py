@@ -31,7 +31,7 @@ Fields = Mapping[int, np.ndarray]
 
 
 @dataclass(frozen=True, eq=False)
-class Cine:
+class SliceCine:
     """One slice, on the grid that it is solved on."""
 
     images: np.ndarray
@@ -54,7 +54,12 @@ class Cine:
 
 
 def forces_of(
-    structure: Structure, cine: Cine, shares: np.ndarray, phases: list[int], keyframes: Fields, settings: HeartSettings
+    structure: Structure,
+    cine: SliceCine,
+    shares: np.ndarray,
+    phases: list[int],
+    keyframes: Fields,
+    settings: HeartSettings,
 ) -> dict[int, np.ndarray]:
     """The log-odds of being inside, at those of the `phases` at which any cue sees the structure."""
     odds = {phase: log_odds(shares[phase] / max(shares[phase].max(), FAINTEST)) for phase in phases}
@@ -81,7 +86,7 @@ def forces_of(
     return forces
 
 
-def _to_convention(cine: Cine, fields: Fields, anchors: Fields) -> Fields:
+def _to_convention(cine: SliceCine, fields: Fields, anchors: Fields) -> Fields:
     """A cue's contours, moved by as much as the anchors lie off them. That margin shrinks with the structure."""
     anchors = {at: phi for at, phi in anchors.items() if at in fields}
     margins = {at: _margin(phi, fields[at]) for at, phi in anchors.items()}
@@ -104,7 +109,7 @@ def _margin(anchor: np.ndarray, field: np.ndarray) -> tuple[float, np.ndarray, n
     return mean, gap - mean, *centroid_and_radius(field)
 
 
-def _carried(cine: Cine, anchors: Fields, phases: list[int]) -> Fields:
+def _carried(cine: SliceCine, anchors: Fields, phases: list[int]) -> Fields:
     """The anchors, moved along the optical flow from phase to phase."""
     count = len(cine.images)
 
@@ -127,7 +132,7 @@ def _carried(cine: Cine, anchors: Fields, phases: list[int]) -> Fields:
     return fields
 
 
-def _hulls(cine: Cine, near: Fields, threshold: float) -> Fields:
+def _hulls(cine: SliceCine, near: Fields, threshold: float) -> Fields:
     hulls = {
         phase: blood_hull(cine.images[phase].astype(np.float32), phi, Star.of(phi), threshold).level(phi.shape)
         for phase, phi in near.items()

@@ -9,7 +9,7 @@ import numpy as np
 
 from phitrack.cardiac.short_axis.contours import fit_cycle
 from phitrack.cardiac.short_axis.extent import Extent, decide_extent
-from phitrack.cardiac.short_axis.forces import Cine, forces_of
+from phitrack.cardiac.short_axis.forces import SliceCine, forces_of
 from phitrack.cardiac.short_axis.parts import middle_slice, own_parts
 from phitrack.cardiac.short_axis.regions import Regions, greys
 from phitrack.cardiac.structures import CAVITY, EPICARDIUM, RIGHT, STRUCTURES, Outlines, Structure
@@ -23,7 +23,7 @@ THINNEST_WALL = 1.0  # in the network's pixels
 MARGIN = 10  # round a slice's structures, likewise
 _FREE = np.float32(100)
 
-Keyframes = Mapping[Structure, Mapping[int, Outline]]
+SliceKeyframes = Mapping[Structure, Mapping[int, Outline]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +45,9 @@ class Stack:
         step = float(np.median(steps)) if len(steps) and self.study.spacing_mm else USUAL_STEP_MM
         return decide_extent(self.shares, self.middle, step, drawn)
 
-    def follow(self, level: int, extent: Extent, drawn: Keyframes, settings: Settings) -> dict[Structure, list[Result]]:
+    def follow(
+        self, level: int, extent: Extent, drawn: SliceKeyframes, settings: Settings
+    ) -> dict[Structure, list[Result]]:
         """One slice. Each structure keeps clear of those before it, and of all that the reader drew."""
         window, phases, shape = self._part(level, drawn), self.study.phases, self.study.shape
         keys = {
@@ -53,7 +55,7 @@ class Stack:
         }
         known, results = {each: dict(keys[each]) for each in STRUCTURES}, {}
         start = int(extent.contraction.argmin()) if self.study.cyclic else 0
-        cine = Cine(greys(self.study, level, range(phases), window), extent.contraction, self.study.cyclic)
+        cine = SliceCine(greys(self.study, level, range(phases), window), extent.contraction, self.study.cyclic)
         for structure in STRUCTURES:
             present, certainty = extent.present[structure][level], extent.certainty[structure][level]
             shares = np.array([self.window.resample(each, window, 0) for each in self.shares[structure][level]])
@@ -74,7 +76,7 @@ class Stack:
             results[structure] = own
         return results
 
-    def _part(self, level: int, drawn: Keyframes) -> Window:
+    def _part(self, level: int, drawn: SliceKeyframes) -> Window:
         """The part of the window's grid that the slice's structures reach, with room for the reader's."""
         seen = np.maximum.reduce([each[level].max(axis=0) for each in self.shares.values()]) > 0.1
         boxes: list[Any] = [cv2.boundingRect(seen.view(np.uint8))] if seen.any() else []

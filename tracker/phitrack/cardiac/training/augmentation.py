@@ -16,6 +16,8 @@ _GRID = np.stack(np.meshgrid(*[np.arange(SIDE, dtype=np.float32) - (SIDE - 1) / 
 
 @dataclass(frozen=True, eq=False)
 class Example:
+    """An `image` to learn from, with pixels of `pixel_mm`."""
+
     image: np.ndarray
     allowed: np.ndarray
     """A bit for each class that a pixel may have, so that what nobody has labelled teaches nothing."""
@@ -25,7 +27,7 @@ class Example:
 
 
 def augmented(example: Example, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-    """The network's input, and the classes allowed at each of its pixels."""
+    """A variant of `example`, drawn with `rng`: the network's input, and the classes allowed at each pixel."""
     points = _sampling_points(example, rng)
     image = cv2.remap(example.image.astype(np.float32), points, None, cv2.INTER_CUBIC).clip(0)
     allowed = cv2.remap(example.allowed, points, None, cv2.INTER_NEAREST, borderValue=(BACKGROUND,))

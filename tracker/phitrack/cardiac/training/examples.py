@@ -27,8 +27,8 @@ def sunnybrook_labels() -> dict[str, np.ndarray]:
         return LABELS_FORMAT.upgrade(dict(file), int(file["format_version"]), SUNNYBROOK_LABELS)
 
 
-def sunnybrook(folder: Path) -> list[Example]:
-    """From `lv_images/NAME.png` and `sunnybrook/PATIENT/dicom/NUMBER.dcm` in the folder."""
+def sunnybrook_examples(folder: Path) -> list[Example]:
+    """From `lv_images/NAME.png` and `sunnybrook/PATIENT/dicom/NUMBER.dcm` in `folder`."""
     import pydicom
 
     labels, examples = sunnybrook_labels(), []
@@ -43,7 +43,7 @@ def sunnybrook(folder: Path) -> list[Example]:
 
 
 def generated(rng: np.random.Generator) -> Example:
-    """A random slice, or now and then one of the plain phantom that the demo shows."""
+    """A slice drawn with `rng`, or now and then one of the plain phantom that the demo shows."""
     if rng.random() > PHANTOM_SHARE:
         image, labels = heart_slices.random_slice(rng)
         return Example(image.astype(np.float16), 1 << labels, heart_slices.PIXEL_MM, heart_slices.ORIGIN)

@@ -1,6 +1,6 @@
 """Gradient descent on the heart network, in PyTorch."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -9,13 +9,14 @@ from torch import nn
 from torch.nn import functional
 
 from phitrack.networks.heart import CLASSES, LAYERS, forward
+from phitrack.progress import Progress
 
 Weights = Mapping[str, np.ndarray]
 Batch = tuple[np.ndarray, np.ndarray]
 
 
 class UNet(nn.Module):
-    """New, it learns with batch normalisation. Stored weights have that folded in, and are tuned as they are."""
+    """A new network learns with batch normalisation. The weights of a `start` have that folded in."""
 
     def __init__(self, start: Weights | None = None) -> None:
         super().__init__()
@@ -28,10 +29,12 @@ class UNet(nn.Module):
             self.convolutions.load_state_dict({name: torch.tensor(values) for name, values in start.items()})
 
     def forward(self, images: torch.Tensor) -> torch.Tensor:
+        """The logits of a batch of `images`."""
         head = forward(images, self._layer, torch.add, lambda each: functional.interpolate(each, scale_factor=2))
         return functional.pixel_shuffle(head.float().contiguous(), 2)
 
     def weights(self) -> dict[str, np.ndarray]:
+        """The weights as they are stored, with the normalisation folded in."""
         self.eval()
         folded: Any = nn.ModuleDict(dict(self.convolutions.items()))
         for name, norm in self.norms.items():
@@ -45,7 +48,7 @@ class UNet(nn.Module):
 
 
 def loss(logits: torch.Tensor, allowed: torch.Tensor) -> torch.Tensor:
-    """Cross-entropy of the allowed classes together, plus each structure's Dice loss where it is known."""
+    """The cross-entropy of `logits` for the `allowed` classes together, plus each structure's Dice loss where known."""
     bits = (1 << torch.arange(CLASSES, dtype=torch.uint8))[:, None, None]
     may, only = (allowed[:, None] & bits) > 0, allowed[:, None] == bits
     shares = logits.softmax(1)
@@ -57,8 +60,9 @@ def loss(logits: torch.Tensor, allowed: torch.Tensor) -> torch.Tensor:
 
 
 def fit(
-    batches: Iterator[Batch], steps: int, seed: int, start: Weights | None, progress: Callable[[int, int], None] | None
+    batches: Iterator[Batch], steps: int, seed: int, start: Weights | None, progress: Progress | None
 ) -> dict[str, np.ndarray]:
+    """The weights after `steps` of the `batches`, from `start` or else from `seed`. `progress` hears of each step."""
     torch.manual_seed(seed)
     network: Any = UNet(start)
     network.to(memory_format=torch.channels_last)

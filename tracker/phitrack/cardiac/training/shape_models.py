@@ -23,11 +23,13 @@ SMALLEST_RIGHT_PX = 60
 
 
 def build(masks: Iterable[np.ndarray], mirror: bool) -> ShapeModel:
+    """A model of `masks`, and of their reflections if `mirror`."""
     model = ShapeModel.from_masks(masks, modes=MODES, mirror=mirror)
     return replace(model, examples=model.examples[:6])
 
 
 def right_model() -> ShapeModel:
+    """The right cavity's model, from the stored labels."""
     masks = sunnybrook_labels()["allowed"] == RIGHT
     return build((mask for mask in masks if mask.sum() >= SMALLEST_RIGHT_PX), mirror=True)
 

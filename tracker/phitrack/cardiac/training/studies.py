@@ -15,6 +15,7 @@ LABELS_NAME = re.compile(r"(.+)_(labels|gt)\.nii(\.gz)?", re.IGNORECASE)
 
 
 def labelled_studies(folders: Sequence[Path]) -> list[Example]:
+    """Every labelled image of the studies in `folders`."""
     examples: list[Example] = []
     for folder in folders:
         if not folder.is_dir():

@@ -17,6 +17,7 @@ _APART = ("slices", "affine", "nifti_header", "files")  # The files' names may i
 
 
 def write(path: Path, study: Study, part: tuple[slice, slice]) -> None:
+    """Store `study` at `path`, with only the rows and columns `part` of its images."""
     facts = {each.name: getattr(study, each.name) for each in fields(study) if each.name not in _APART}
     loops = [
         {
@@ -38,7 +39,7 @@ def write(path: Path, study: Study, part: tuple[slice, slice]) -> None:
 
 
 def read(path: Path) -> Study:
-    """The images have their first size, and are black where they were not kept."""
+    """The study stored at `path`. The images have their first size, and are black where they were not kept."""
     try:
         with np.load(path, allow_pickle=False) as file:
             stored = FORMAT.upgrade(dict(file), int(file["format_version"]), path)

@@ -8,16 +8,19 @@ SYNTAXES = (uid.JPEGLossless, uid.JPEGLosslessSV1, uid.JPEGLSLossless, uid.JPEGL
 
 
 def register() -> None:
+    """Add this plug-in for each syntax that pydicom cannot decode yet."""
     for decoder in map(get_decoder, SYNTAXES):
         if not decoder.is_available:
             decoder.add_plugin("imagecodecs", (__name__, decode_frame.__name__))
 
 
 def is_available(syntax: str) -> bool:
+    """Whether the plug-in decodes `syntax`; pydicom asks this."""
     return syntax in SYNTAXES
 
 
 def decode_frame(source: bytes, runner: DecodeRunner) -> bytes:
+    """The pixels of the compressed frame `source`, whose layout is told to pydicom's `runner`."""
     import imagecodecs
 
     decode = (

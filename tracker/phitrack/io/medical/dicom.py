@@ -25,7 +25,7 @@ codecs.register()
 
 
 def read_all_headers(path: Path, files: list[Path]) -> tuple[Frames, int]:
-    """Every frame's header, and the number of damaged files."""
+    """The header of every frame in the `files` of `path`, and the number of damaged files."""
     headers, damaged = [], []
     for file in files:
         try:
@@ -38,6 +38,7 @@ def read_all_headers(path: Path, files: list[Path]) -> tuple[Frames, int]:
 
 
 def read(path: Path, files: list[Path], series: str | None) -> Study:
+    """The study in the `files` of `path`; `series` is as for `read_study`."""
     headers, damaged = read_all_headers(path, files)
     chosen, notes = choose_stack(path, headers, series)
     stack = [_phases(loop) for loop in chosen]
@@ -112,7 +113,7 @@ def _check_complete(path: Path, stack: list[list[Frames]]) -> None:
         if len(loop) < most:
             raise InputError(
                 f"{path}: the slice of {loop[0][0].path.name} has {len(loop)} phases and others have {most}; "
-                "restore its missing or damaged files, or leave it out with --series"
+                "restore its missing or damaged files, or leave it out with `series`"
             )
 
 

@@ -1,31 +1,23 @@
 """One record per DICOM frame, the same for classic, multi-frame and enhanced files."""
 
-import math
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pydicom
-from pydicom import DataElement, Dataset, uid
-from pydicom.dataelem import RawDataElement, convert_raw_data_element
-from pydicom.tag import Tag
+from pydicom import Dataset, uid
 
 from phitrack.errors import InputError
 
 MAX_FRAMES = 20_000
-# What is read of every file but is the same in many, so that it is parsed once. No character set bears on these.
-_REPEATED = """
-    Modality ImageType SeriesInstanceUID SeriesNumber HeartRate NominalInterval RescaleSlope RescaleIntercept
-    ImageOrientationPatient ImagePositionPatient PixelSpacing SliceThickness Rows Columns SamplesPerPixel
-    AcquisitionNumber AcquisitionDate PhotometricInterpretation BitsAllocated BitsStored PixelRepresentation
-"""
-_REPEATED_TAGS = [Tag(keyword) for keyword in _REPEATED.split()]
 
 
 @dataclass(frozen=True, eq=False)
 class Header:
+    """The geometry and timing of one `frame` of the file at `path`."""
+
     path: Path
     dataset: Dataset  # Its pixels stay on disk until they are asked for.
     frame: int
@@ -40,6 +32,7 @@ class Header:
 
     @cached_property
     def normal(self) -> np.ndarray | None:
+        """The direction across the image plane."""
         return None if self.orientation is None else np.cross(*self.orientation)
 
     @cached_property
@@ -56,14 +49,11 @@ Frames = list[Header]
 
 
 def read_headers(path: Path) -> list[Header]:
-    """The frames of a file: none for a DICOMDIR, a report or a phase image."""
+    """The frames of the file at `path`: none for a DICOMDIR, a report or a phase image."""
     try:
         dataset = pydicom.dcmread(path, defer_size=2048, force=True)
         if "Rows" not in dataset or "Columns" not in dataset or dataset.get("Modality") in ("SEG", "RTDOSE"):
             return []
-        for tag in _REPEATED_TAGS:
-            if isinstance(raw := dataset.get_item(tag), RawDataElement):
-                dataset[tag] = _parsed(raw._replace(value_tell=0))
         if "TransferSyntaxUID" not in dataset.file_meta:
             implicit = dataset.original_encoding[0]
             dataset.file_meta.TransferSyntaxUID = uid.ImplicitVRLittleEndian if implicit else uid.ExplicitVRLittleEndian
@@ -76,15 +66,8 @@ def read_headers(path: Path) -> list[Header]:
         raise InputError(f"{path}: damaged DICOM file ({' '.join(str(error).split())[:120]})") from error
 
 
-@lru_cache(256)
-def _parsed(raw: RawDataElement) -> DataElement:
-    return convert_raw_data_element(raw)
-
-
 def number(value: Any) -> float | None:
-    """A numeric element's value. Scanners leave unknown ones empty."""
-    if value is None or isinstance(value, int | float):  # Nearly always, and a study has thousands.
-        return None if value is None or not math.isfinite(value) else float(value)
+    """A numeric element's `value`, or None: scanners leave unknown ones empty."""
     values = _numbers(value, 1)
     return None if values is None else float(values[0])
 

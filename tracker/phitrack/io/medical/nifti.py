@@ -1,7 +1,6 @@
 """NIfTI loops and stacks. A frame is the transpose of the file's (x, y) plane."""
 
 import math
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +17,7 @@ BEAT_S = (0.24, 2.4)  # 250 to 25 beats a minute
 
 
 def read(path: Path) -> Study:
-    """A 3-D file is one loop, (x, y, time); a 4-D file is a stack, (x, y, slice, time)."""
+    """The study at `path`. A 3-D file is one loop, (x, y, time); a 4-D file is a stack, (x, y, slice, time)."""
     image, values = load(path)
     if values.ndim not in (3, 4):
         raise InputError(f"{path}: {values.ndim} dimensions, and a loop has 3 or 4")
@@ -41,7 +40,7 @@ def read(path: Path) -> Study:
 
 
 def write_labels(path: Path, labels: np.ndarray, study: Study) -> None:
-    """Write (slice, phase, row, column) labels so that a viewer lays them over the study's images."""
+    """Write (slice, phase, row, column) `labels` at `path`, so that a viewer lays them over the images of `study`."""
     volume = labels.transpose(3, 2, 0, 1)
     if study.nifti_header:
         header = nibabel.Nifti1Header(study.nifti_header)
@@ -55,10 +54,11 @@ def write_labels(path: Path, labels: np.ndarray, study: Study) -> None:
 
 
 def load(path: Path) -> tuple[Any, np.ndarray]:
+    """nibabel's image of the file at `path`, and its values with their axes reversed."""
     try:
         image: Any = nibabel.load(path)
         check_size(path, math.prod(image.shape))
-        values = np.asanyarray(_unpacked(path, image).dataobj).T
+        values = np.asanyarray(image.dataobj).T
     except InputError:
         raise
     except Exception as error:  # nibabel, gzip and zlib each raise their own kinds.
@@ -78,18 +78,6 @@ def _timing(image: Any, shape: tuple[int, ...], step: float) -> tuple[np.ndarray
     if len(shape) == 4 and (converted or duration < BEAT_S[0] or (shape[1] > 1 and duration > BEAT_S[1])):
         return None, (f"The file's time step, {1000 * step:.3g} ms, is not that of the phases; give it with --fps.",)
     return np.arange(shape[0]) * step, ()
-
-
-def _unpacked(path: Path, image: Any) -> Any:
-    """libdeflate unpacks a gzip file in half of nibabel's time, unless it is in several parts or is damaged."""
-    if path.suffix.lower() == ".gz":
-        from imagecodecs import DeflateError, gzip_decode
-
-        size = image.dataobj.offset + math.prod(image.shape) * image.dataobj.dtype.itemsize
-        with suppress(DeflateError):
-            if len(content := gzip_decode(path.read_bytes(), out=size)) == size:
-                return image.from_bytes(content)
-    return image
 
 
 def _geometry(image: Any, shape: tuple[int, ...]) -> nibabel.Nifti1Header:

@@ -16,17 +16,18 @@ MAX_FILES = 50_000  # A whole cardiac examination has a few thousand.
 
 
 def is_medical(path: Path | str) -> bool:
-    """Whether this is a NIfTI file, a DICOM file or a folder with DICOM files somewhere in it."""
+    """Whether `path` is a NIfTI file, a DICOM file or a folder with DICOM files somewhere in it."""
     path = Path(path)
     return is_nifti(path) or path.suffix.lower() == ".dcm" or any(_dicom_files(path))
 
 
 def is_nifti(path: Path) -> bool:
+    """Whether `path` is named like a NIfTI file."""
     return path.name.lower().endswith((".nii", ".nii.gz"))
 
 
 def read_study(path: Path | str, series: str | None = None) -> Study:
-    """The cine stack or loop of a file or an exported folder; `series` is as in `--series`: "7", "5,6" or "5-14"."""
+    """The cine stack or loop of the file or exported folder at `path`. `series` chooses: "7", "5,6" or "5-14"."""
     path = Path(path)
     study = _read(path, series)
     if study.phases < 2 or not study.temporal:
@@ -40,7 +41,7 @@ def read_volume(path: Path) -> Study:
 
 
 def open_loop(path: Path | str) -> Loop:
-    """The only loop of a file or folder, to be tracked like any video."""
+    """The only loop of the file or folder at `path`, to be tracked like any video."""
     study = read_volume(Path(path))
     if len(study.slices) > 1:
         raise InputError(f"{path}: a stack of {len(study.slices)} slices; name one loop, or use `phitrack cardiac`")
@@ -61,7 +62,7 @@ def read_label_volume(path: Path | str, onto: Study | Path | None = None) -> np.
 
 
 def list_series(path: Path | str) -> dict[str, str]:
-    """What each cine series of a DICOM study shows, by the number that `--series` takes."""
+    """What each cine series of the DICOM study at `path` shows, by the number that chooses it."""
     from phitrack.io.medical import dicom, series
 
     with _dicom(path := Path(path)) as files:

@@ -32,18 +32,22 @@ class Series:
 
     @property
     def first(self) -> Header:
+        """A frame that stands for the series."""
         return self.loops[0][0]
 
     @cached_property
     def phases(self) -> int:
+        """The most phases that any position has."""
         return max(len(set(phase_keys(loop))) for loop in self.loops)
 
     @property
     def description(self) -> str:
+        """The scanner's name for the series."""
         return " ".join(str(self.first.dataset.get("SeriesDescription") or "").split())
 
     @property
     def about(self) -> str:
+        """Its name, view and size, for a listing."""
         size = f"{len(self.loops)} x {self.phases} frames"
         return ", ".join(filter(None, [self.description, plane_of(self.first), size]))
 
@@ -54,14 +58,15 @@ class Series:
 
 
 def cines_in(headers: Frames) -> list[Series]:
+    """The series among `headers` that have several phases, or all of them if none has."""
     found = _series(headers)
     return [series for series in found if series.phases > 1] or found
 
 
 def choose_stack(path: Path, headers: Frames, wanted: str | None) -> tuple[list[Frames], list[str]]:
-    """The loops to analyse, from base to apex, and a note on each image that might have been among them but is not.
+    """The loops to analyse among the `headers` of `path`, from base to apex, and a note on any image left out.
 
-    They are the wanted series, else the only cine or the short-axis stack.
+    They are the `wanted` series, else the only cine or the short-axis stack.
     """
     cines = cines_in(headers) if wanted is None else _select(path, cines_in(headers), wanted)
     stacks: list[list[Series]] = []
@@ -74,8 +79,8 @@ def choose_stack(path: Path, headers: Frames, wanted: str | None) -> tuple[list[
         stacks = [stack for stack in stacks if plane_of(stack[0].first) == "short-axis" and _count(stack) > 1]
         stacks = [stack for stack in stacks if 2 * _count(stack) > max(map(_count, stacks))]  # Not the scouts.
     if len(stacks) != 1 or _is_doubled(stack := _without_other_scans(stacks[0])):
-        problem = "several series could be meant" if wanted is None else f"--series {wanted} is not one stack"
-        raise SeveralSeries(f"{path}: {problem}; choose with --series among {_listing(cines)}")
+        problem = "several series could be meant" if wanted is None else f"`series` {wanted} is not one stack"
+        raise SeveralSeries(f"{path}: {problem}; choose with `series` among {_listing(cines)}")
 
     first = stack[0].first
     scans = sorted((loop for series in stack for loop in series.loops), key=lambda loop: acquired(loop[0]))
@@ -93,7 +98,7 @@ def choose_stack(path: Path, headers: Frames, wanted: str | None) -> tuple[list[
 
 
 def phase_keys(loop: Frames) -> list[tuple[float, ...]]:
-    """What puts a loop's frames in order. Frames with the same key are the same phase."""
+    """What puts the frames of `loop` in order. Frames with the same key are the same phase."""
     times = [header.time for header in loop if header.time is not None]
     if len(times) == len(loop) and len(set(times)) > 1:
         return [(time,) for time in times]
@@ -101,14 +106,14 @@ def phase_keys(loop: Frames) -> list[tuple[float, ...]]:
 
 
 def depth(header: Header, reference: Header) -> float:
-    """How far a frame's middle lies towards the apex along a stack's normal, in millimetres."""
+    """How far the middle of `header` lies towards the apex along the normal of `reference`, in millimetres."""
     if header.middle is None or (normal := reference.normal) is None:
         return 0.0
     return float(header.middle @ normal * (1 if normal @ TOWARDS_APEX >= 0 else -1))
 
 
 def plane_of(header: Header) -> Plane | None:
-    """The view, from the series' description where that names one, else from how the plane cuts a usual heart."""
+    """The view of `header`: as the series' description names it, else by how the plane cuts a usual heart."""
     description = str(header.dataset.get("SeriesDescription") or "").lower()
     if re.search(r"(?<![a-z])(sax?|short)(?![a-z])", description):
         return "short-axis"

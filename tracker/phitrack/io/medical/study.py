@@ -31,9 +31,11 @@ class Placement:
     shape: tuple[int, int]  # of the images in those files
 
     def to_stack(self, image: np.ndarray, shape: tuple[int, int], interpolation: int = cv2.INTER_NEAREST) -> np.ndarray:
+        """The slice's own `image` on the stack's grid of `shape`, by OpenCV's `interpolation`."""
         return cv2.warpAffine(image, self.matrix, shape[::-1], flags=interpolation | cv2.WARP_INVERSE_MAP)
 
     def to_file(self, labels: np.ndarray) -> np.ndarray:
+        """`labels` of the stack's grid, on the slice's own."""
         return cv2.warpAffine(labels, self.matrix, self.shape[::-1], flags=cv2.INTER_NEAREST)
 
 
@@ -48,6 +50,7 @@ class Loop:
 
     @property
     def fps(self) -> float | None:
+        """The mean number of phases a second."""
         if self.times is None or len(self.times) < 2:
             return None
         return float((len(self.times) - 1) / self.times[-1])
@@ -74,10 +77,12 @@ class Study:
 
     @property
     def phases(self) -> int:
+        """The number of images in each loop."""
         return len(self.slices[0].images)
 
     @property
     def shape(self) -> tuple[int, int]:
+        """The rows and columns of an image."""
         return self.slices[0].images.shape[1], self.slices[0].images.shape[2]
 
     @property
@@ -93,6 +98,7 @@ def is_serial(name: str) -> bool:
 
 
 def check_size(path: Path, samples: int) -> None:
+    """Refuse the study at `path` if it has too many `samples` to hold in memory."""
     if samples > MAX_SAMPLES:
         raise InputError(f"{path}: {samples:,} pixel values, and a study may have {MAX_SAMPLES:,}")
 
