@@ -1,33 +1,44 @@
-"""The left ventricle against experts' contours: cine MR, one click, the paper's noisy cycle, and echo.
+"""The left ventricle against experts' contours: cine MR, no start, the paper's noisy cycle, and echo.
 
 python benchmarks/cardiac.py --data DIR [--figure docs/images/cardiac-cycle.jpg]
 """
 
+import subprocess
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import cv2
 import numpy as np
-from phitrack.cardiac.lv_model import lv_model
 
 from footage import data_parser
 from peers.scripts import chan_vese_step, optical_flow_step, round_the_cycle
 from phitrack import Tracker, segment
-from phitrack.cardiac import analyse, find_ventricle, measure, read_contours, read_study, track_slice
-from phitrack.cardiac.starts import Masks, read_epicardia
+from phitrack.cardiac import analyse, measure, read_contours, read_study, track_slice
+from phitrack.cardiac.starts import PlacedMasks, read_epicardia
+from phitrack.cardiac.structures import CAVITY
 from phitrack.geometry import Outline, Window
 from phitrack.io.medical import Study, open_loop, read_label_volume
 from phitrack.io.overlay import canvas_of, draw_contours
 from phitrack.metrics import dice
+from phitrack.scenes.heart import Heart
 from phitrack.settings import load_settings
-from tables import print_table
+from tables import PHITRACK, print_table
 
-Outlines = dict[tuple[int, int], Outline]
+PlacedOutlines = dict[tuple[int, int], Outline]
 
-FLOW_ALONE = ("heart.pool=0", "heart.wall=0", "prior.enabled=false", "prior.recent=1", "solver.length=0")
+NO_NETWORK = ("heart.network=0", "heart.pool=1")
+FLOW_ALONE = (
+    "heart.network=0",
+    "heart.pool=0",
+    "heart.wall=0",
+    "prior.enabled=false",
+    "prior.recent=1",
+    "solver.length=0",
+)
 REGIONS_ALONE = (
     *FLOW_ALONE,
     "prior.recent=0",
@@ -42,9 +53,9 @@ RED, YELLOW, GREEN = (255, 56, 56), (255, 220, 0), (40, 220, 110)
 @dataclass(frozen=True)
 class Patient:
     study: Study
-    ed: Masks
-    es: Masks
-    epicardia: Masks
+    ed: PlacedMasks
+    es: PlacedMasks
+    epicardia: PlacedMasks
 
     @classmethod
     def read(cls, folder: Path) -> "Patient":
@@ -56,21 +67,16 @@ class Patient:
     def expert_ef(self) -> float:
         return float(100 * (1 - np.sum(list(self.es.values())) / np.sum(list(self.ed.values()))))
 
-    def dices(self, found: Outlines, truth: Masks) -> list[float]:
+    def dices(self, found: PlacedOutlines, truth: PlacedMasks) -> list[float]:
         """A slice that was not found scores 0."""
         return [dice(found.get(place, Outline.empty()).mask(mask.shape), mask) for place, mask in truth.items()]
 
 
-def tracked(patient: Patient, overrides: tuple[str, ...] = (), preset: str = "cardiac") -> Outlines:
-    settings = load_settings(preset, overrides)
-    return {
-        (level, phase): result.outline
-        for (level, start), mask in patient.ed.items()
-        for phase, result in enumerate(track_slice(patient.study, level, {start: mask}, settings))
-    }
+def tracked(patient: Patient, overrides: tuple[str, ...] = ()) -> PlacedOutlines:
+    return analyse(patient.study, patient.ed, config="cardiac", overrides=overrides).outlines[CAVITY]
 
 
-def by_peer(patient: Patient, method: Callable) -> Outlines:
+def by_peer(patient: Patient, method: Callable) -> PlacedOutlines:
     found = {}
     for (level, start), mask in patient.ed.items():
         images = np.roll(patient.study.slices[level].images, -start, 0)
@@ -79,7 +85,7 @@ def by_peer(patient: Patient, method: Callable) -> Outlines:
     return found
 
 
-def score(patients: list[Patient], method: Callable[[Patient], Outlines]) -> list[str]:
+def score(patients: list[Patient], method: Callable[[Patient], PlacedOutlines]) -> list[str]:
     """End-systolic Dice, each study's error of ejection fraction, and seconds per study."""
     dices, errors, seconds = [], [], 0.0
     for patient in patients:
@@ -95,7 +101,8 @@ def score(patients: list[Patient], method: Callable[[Patient], Outlines]) -> lis
 def from_contours(patients: list[Patient]) -> None:
     methods = {
         "`cardiac`": tracked,
-        "the same without the shape model": partial(tracked, overrides=("prior.enabled=false", "prior.recent=0.7")),
+        "the same without the shape model": partial(tracked, overrides=("prior.weight=0",)),
+        "the same without the network": partial(tracked, overrides=NO_NETWORK),
         "flow alone": partial(tracked, overrides=FLOW_ALONE),
         "geodesic active regions alone": partial(tracked, overrides=REGIONS_ALONE),
         "scikit-image's morphological Chan-Vese": partial(by_peer, method=chan_vese_step),
@@ -105,14 +112,12 @@ def from_contours(patients: list[Patient]) -> None:
     print_table(header, [[name, *score(patients, method)] for name, method in methods.items()])
 
 
-def from_a_click(patients: list[Patient]) -> None:
+def from_no_start(patients: list[Patient]) -> None:
     rows = []
     for number, patient in enumerate(patients, 1):
         study = patient.study
-        middle = next(mask for (level, _), mask in patient.ed.items() if level == len(study.slices) // 2)
-        point = np.argwhere(middle).mean(axis=0)[::-1] + np.array([4, -3])  # Nobody clicks the very centre.
-        analysis = analyse(study, find_ventricle(study, tuple(point)))
-        found, ours = {place: result.outline for place, result in analysis.cavities.items()}, analysis.measures
+        analysis = analyse(study)
+        found, ours = analysis.outlines[CAVITY], analysis.measures
         inner, outer = (
             {at: Outline.of(each) for at, each in masks.items()}
             for masks in (patient.ed | patient.es, patient.epicardia)
@@ -129,7 +134,7 @@ def from_a_click(patients: list[Patient]) -> None:
             f"{ours.mass_g:.0f} ({expert.mass_g:.0f})",
         ])  # fmt: skip
     print_table(
-        ["One click: study", "Slices", "Dice, ED", "Dice, ES", "Dice, epicardium", "EF, %", "EDV, mL", "Mass, g"], rows
+        ["No start: study", "Slices", "Dice, ED", "Dice, ES", "Dice, epicardium", "EF, %", "EDV, mL", "Mass, g"], rows
     )
 
 
@@ -179,7 +184,7 @@ def draw_cycle(versions: list[Patient]) -> np.ndarray:
 
     first = clean.study.slices[level].images[start]
     loose = (box[0] - 4, box[1] - 4, box[2] + 8, box[3] + 8)
-    stages = segment(first, loose, lv_model(), evolution=True).evolution
+    stages = segment(first, loose, CAVITY.model, evolution=True).evolution
     shown = [stages[index] for index in np.linspace(0, len(stages) - 1, 6).round().astype(int)]
     rows = [[tile(first, (stage.projection, YELLOW), (stage.outline, RED)) for stage in shown]]
     systole = next(phase for at, phase in clean.es if at == level)
@@ -200,7 +205,7 @@ def draw_cycle(versions: list[Patient]) -> np.ndarray:
 def echo(folder: Path) -> None:
     loop, labels = sorted(folder.glob("*.nii.gz"))
     images, truth, rows = open_loop(loop).images, read_label_volume(labels) == 1, []
-    variants = {"`echo`": ("echo", ()), "flow alone": ("echo", FLOW_ALONE), "`default`": ("default", ())}
+    variants = {"`echo`": ("echo", ()), "flow alone": ("echo", FLOW_ALONE), "`fast`": ("fast", ())}
     for name, (preset, overrides) in variants.items():
         row = [name]
         for way in (1, -1):
@@ -213,15 +218,28 @@ def echo(folder: Path) -> None:
     print_table(["Echo", "From ED: mean Dice", "at ES", "From ES: mean Dice", "at ED"], rows)
 
 
+def speed() -> None:
+    """The command, from a DICOM folder to the report."""
+    with TemporaryDirectory() as scratch:
+        study, out, seconds = Path(scratch, "study"), Path(scratch, "out"), []
+        Heart(slices=12, phases=25, size=256).save(study)
+        for _ in range(3):
+            start = time.perf_counter()
+            subprocess.run([PHITRACK, "cardiac", study, "--out", out, "--force"], check=True, capture_output=True)
+            seconds.append(time.perf_counter() - start)
+    print_table(["Folder to report", "Seconds, best of 3"], [["300 images of 256², no start", min(seconds)]], 1)
+
+
 def main() -> None:
     parser = data_parser(__doc__)
     parser.add_argument("--figure", type=Path, help="where to draw the paper's experiment")
     args = parser.parse_args()
+    speed()
     cv2.setNumThreads(1)
     patients = [Patient.read(folder) for folder in sorted((args.data / "cardiac/sunnybrook").iterdir())]
     tracked(replace(patients[0], ed=dict([next(iter(patients[0].ed.items()))])))  # Loads the kernels, untimed.
     from_contours(patients)
-    from_a_click(patients)
+    from_no_start(patients)
     noisy_cycle(patients, args.figure)
     echo(args.data / "cardiac/echo")
 

@@ -76,7 +76,16 @@ def test_nothing_identifies_the_patient(out):
 
 def test_the_page_shows_in_a_browser(out, tmp_path):
     page = (out / "report.html").read_text(encoding="utf-8")
-    assert all(text in page for text in ("not a medical device", "Papillary muscles", "low confidence", "excluded"))
+    assert all(
+        text in page
+        for text in (
+            "not a medical device",
+            "Papillary muscles",
+            "low confidence",
+            "Excluded: slice 3 at phase 8",
+            "endocardium drawn",
+        )
+    )
     assert page.count("src=") == page.count('src="data:') == 9
     if not (browser := shutil.which("chromium") or shutil.which("google-chrome")):
         pytest.skip("Chromium is not installed")
@@ -84,11 +93,11 @@ def test_the_page_shows_in_a_browser(out, tmp_path):
     flags = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"]
     flags += ["--disable-component-update", "--disable-sync", f"--user-data-dir={tmp_path / 'profile'}"]
     flags += ["--no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0)
-    shot = ["--window-size=1100,1700", f"--screenshot={tmp_path / 'page.png'}", (tmp_path / "report.html").as_uri()]
+    shot = ["--window-size=1100,2600", f"--screenshot={tmp_path / 'page.png'}", (tmp_path / "report.html").as_uri()]
     subprocess.run([browser, *flags, *shot], check=True, capture_output=True, timeout=120)
     pixels = np.array(Image.open(tmp_path / "page.png").convert("RGB")).astype(int)
-    assert (np.abs(pixels[280:600] - (198, 47, 59)).max(axis=2) < 20).sum() > 500  # the curve
-    assert (pixels[1000:, :, 2] - pixels[1000:, :, 0] > 100).sum() > 500  # the epicardium in the pictures
+    assert (np.abs(pixels[280:700] - (36, 80, 126)).max(axis=2) < 20).sum() > 500  # the curve
+    assert (pixels[1600:, :, 2] - pixels[1600:, :, 0] > 120).sum() > 500  # the epicardium in the pictures
 
 
 def test_earlier_results_are_kept_unless_forced_and_until_the_new_ones_are_ready(out, exported, tmp_path):
@@ -104,7 +113,16 @@ def test_earlier_results_are_kept_unless_forced_and_until_the_new_ones_are_ready
             run_study(exported / "dicom", tmp_path, **options)
         assert read_measures(tmp_path) == read_measures(out)
     single = run_study(exported / "dicom", tmp_path, init=exported / "ed/11.png", force=True)
-    assert (single["ef_percent"], single["fac_percent"]) == (None, pytest.approx(55, abs=3))
+    assert single == read_measures(tmp_path) != read_measures(out)
+
+
+def test_the_series_are_listed_and_a_study_without_a_heart_is_refused(cli, exported, tmp_path):
+    assert "1  generated short axis, short-axis, 4 x 10" in cli("cardiac", exported / "dicom", "--list-series").stdout
+    noise = np.random.default_rng(0).integers(0, 255, (64, 64, 3, 4), np.uint8)
+    nibabel.save(nibabel.Nifti1Image(noise, np.diag([2, 2, 10, 1])), tmp_path / "noise.nii")
+    refusal = cli("cardiac", tmp_path / "noise.nii", "--out", tmp_path / "out", fails=True).stderr
+    assert "noise.nii: no short-axis heart" in refusal and "--init" in refusal
+    assert not (tmp_path / "out").exists()
 
 
 def test_a_click_on_a_nifti_stack_writes_labels_in_its_geometry(cli, heart, tmp_path):
@@ -124,8 +142,10 @@ def test_a_click_on_a_nifti_stack_writes_labels_in_its_geometry(cli, heart, tmp_
 def test_two_long_axis_loops_give_biplane_volumes(tmp_path):
     rows, columns = np.indices((120, 100))
     for name, width in (("four", 25), ("two", 18)):
-        masks = [np.hypot((columns - 50) / width, (rows - 60) / 45) < scale for scale in np.linspace(1, 0.85, 6)]
-        for suffix, frames in (("", np.where(masks, 20, 150)), ("_gt", [masks[0]])):
+        at_rest = [((columns - 50) / scale, (rows - 15) / scale) for scale in np.linspace(1, 0.85, 6)]
+        masks = [(np.hypot(x / width, y / 90 - 1) < 1) & (y < 90) for x, y in at_rest]
+        tissue = [150 + 40 * np.sin(x / 2) * np.sin(y / 2) for x, y in at_rest]
+        for suffix, frames in (("", np.where(masks, 20, tissue)), ("_gt", [masks[0]])):
             image = nibabel.Nifti1Image(np.array(frames, np.uint8).T, np.eye(4))
             image.header.set_xyzt_units("mm")
             nibabel.save(image, tmp_path / f"{name}{suffix}.nii")

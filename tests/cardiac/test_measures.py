@@ -5,6 +5,7 @@ import pytest
 
 from phitrack.cardiac import Analysis, measure
 from phitrack.cardiac.beats import find_beats, preferring
+from phitrack.cardiac.structures import CAVITY
 from phitrack.cardiac.volumes import area_length, disc_heights, method_of_discs
 from phitrack.errors import InputError
 from phitrack.geometry import Outline
@@ -125,7 +126,7 @@ def test_what_cannot_be_known_is_not_reported(stack):
 def long_axis_view(width, **facts):
     shapes = {(0, phase): outline(ellipse(45 * scale, width * scale, 1)) for phase, scale in enumerate(SCALES)}
     results = {place: Result((140, 140), "tracked", each) for place, each in shapes.items()}
-    return Analysis(blank(1, **facts), results)
+    return Analysis(blank(1, **facts), {CAVITY: results})
 
 
 def test_long_axis_views_give_single_plane_and_biplane_volumes():

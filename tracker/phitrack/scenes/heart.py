@@ -19,7 +19,8 @@ class Heart:
     """A left ventricle with two papillary muscles, beside a right ventricle. Phase 0 is end-diastole.
 
     The wall and the papillary muscles keep their areas as the cavity shrinks, so they thicken and crowd it.
-    Lengths are in millimetres, and `noise` is the deviation as a share of the blood's signal.
+    Lengths are in millimetres, and `noise` is the deviation as a share of the blood's signal. The right cavity
+    narrows `right_narrowing` times as much as the left; by default their stroke volumes are alike.
     """
 
     ef_percent: float = 60
@@ -33,6 +34,7 @@ class Heart:
     wall_mm: float = 8
     heart_rate_bpm: float = 70
     seed: int = 0
+    right_narrowing: float = 1.4
 
     @property
     def step_mm(self) -> float:
@@ -133,7 +135,8 @@ class Heart:
     def _right_depth(self, level: int, phase: int) -> np.ndarray:
         """How far inside the ellipse each pixel is, of which the right cavity is the part beside the left wall."""
         (rest, angle, _), outer = self._at_rest(level, phase), self._radius(level) + self.wall_mm
-        x, y = (rest * np.cos(angle) + 0.8 * outer) / (0.8 + 0.2 * self._scale(phase)), rest * np.sin(angle) + 4
+        width = max(1 - self.right_narrowing + self.right_narrowing * self._scale(phase), 0.2)
+        x, y = (rest * np.cos(angle) + 0.8 * outer) / width, rest * np.sin(angle) + 4
         return (1 - np.hypot(x, y / 1.1) / (0.95 * outer)) * outer
 
     def _scale(self, phase: int) -> float:

@@ -47,6 +47,8 @@ def generated(rng: np.random.Generator) -> Example:
     if rng.random() > PHANTOM_SHARE:
         image, labels = heart_slices.random_slice(rng)
         return Example(image.astype(np.float16), 1 << labels, heart_slices.PIXEL_MM, heart_slices.ORIGIN)
-    heart = Heart(rng.uniform(15, 78), size=int(rng.integers(80, 129)), seed=int(rng.integers(1000)))
+    heart = Heart(
+        rng.uniform(15, 78), size=int(rng.integers(80, 129)), seed=int(rng.integers(1000)), right_narrowing=0.2
+    )
     level, phase = int(rng.integers(heart.slices)), int(rng.integers(heart.phases))
     return Example(heart.image(level, phase), 1 << heart.labels(level, phase), heart.pixel_mm, np.array(heart.centre))
