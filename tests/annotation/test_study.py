@@ -29,12 +29,15 @@ def test_slices_are_tracked_and_measured_as_by_the_command(study, heart, tmp_pat
         study.set_keyframe(1, 8 * level, mask)
     assert study.measures() is None
     assert study.track() == 3 * 24 - 3
-    expected, whole = analyse(study.study, drawn).measures, study.measures()
+    command = analyse(study.study, drawn)
+    expected, whole = command.measures, study.measures()
+    assert study.analysis().review_reasons == command.review_reasons
+    assert [whole.mass_g, whole.rv_edv_ml] == pytest.approx([expected.mass_g, expected.rv_edv_ml], rel=0.01)
     assert whole.ef_percent == pytest.approx(expected.ef_percent, abs=0.3)
     assert whole.edv_ml == pytest.approx(expected.edv_ml, rel=0.01)
 
     study.set_keyframe(1, 11, heart.cavity(1, 0))
-    assert np.flatnonzero(study.timeline(1).stale).tolist() == [9, 10, 12, 13, 14, 15]
+    assert study.timeline(1).stale.sum() == 24 - 4  # Base and apex depend on the whole stack.
     assert study.measures().volumes_ml[3] > whole.volumes_ml[3]
     study.undo()
     study.exclude_slice(0, phase=3)
@@ -65,3 +68,14 @@ def test_one_click_is_one_step(study, heart):
     assert [each.name for each in study.objects.values()] == ["cavity", "epicardium", "right cavity"]
     study.undo()
     assert not study.objects
+
+
+def test_a_further_object_is_followed_and_not_measured(study, heart):
+    study.find_ventricle()
+    study.track()
+    before, liver = study.measures(), np.zeros(study.shape, bool)
+    liver[105:120, 20:50] = True
+    study.set_keyframe(study.add_object("liver"), 8, liver)
+    assert study.track() == 7
+    assert study.mask(4, 12).sum() == pytest.approx(liver.sum(), rel=0.25)
+    assert study.measures() == before
