@@ -34,8 +34,7 @@ from phitrack.io.folders import list_images
 from phitrack.io.medical import Study, archive, is_medical, read_study
 from phitrack.io.regions import Region
 from phitrack.settings import Settings
-from phitrack.tracking import Result
-from phitrack.tracking import Status as ResultStatus
+from phitrack.tracking import Result, ResultStatus
 from phitrack.tracking.schedule import Schedule
 
 _STATUSES: dict[int, ResultStatus] = {Status.KEYFRAME: "keyframe", Status.TRACKED: "tracked", Status.LOST: "lost"}
