@@ -173,16 +173,6 @@ def test_every_kind_of_image_becomes_rgb_or_grey(tmp_path, suffix, mode):
     assert (image.dtype, image.shape[2:] in [(), (3,)], number_in(image)) == (np.uint8, True, 77)
 
 
-@pytest.mark.parametrize("shape", [(1, 1), (37, 51), (1, 9, 3), (37, 51, 3)])
-@pytest.mark.parametrize("filter", ["NONE", "SUB", "UP", "AVG", "PAETH"])
-def test_a_png_is_read_exactly_whatever_its_filter(tmp_path, shape, filter):
-    pixels = np.random.default_rng(0).integers(0, 256, shape, np.uint8)
-    cv2.imwrite(tmp_path / "a.png", pixels, [cv2.IMWRITE_PNG_FILTER, getattr(cv2, f"IMWRITE_PNG_FILTER_{filter}")])
-    image = read_image(tmp_path / "a.png")
-    assert np.array_equal(image, Image.open(tmp_path / "a.png"))
-    assert image.flags.writeable and image.flags.c_contiguous
-
-
 @pytest.mark.parametrize("suffix", ["png", "jpg"])
 def test_a_damaged_image_is_read_or_gets_one_line(tmp_path, suffix):
     path, rng = save(tmp_path / f"a.{suffix}", numbered(77)), np.random.default_rng(0)

@@ -114,6 +114,14 @@ def test_a_truncated_file_gives_what_it_has_and_says_where_it_broke(tmp_path, na
         assert source.notes[0] in caplog.text
 
 
+def test_an_mp4_that_is_cut_between_two_frames_says_so(tmp_path):
+    path = write_video(tmp_path / "clip.mp4", IMAGES, options={"bf": "0"}, muxing={"movflags": "faststart"})
+    with av.open(str(path)) as file:
+        place = [packet.pos for packet in file.demux(video=0)][27]
+    path.write_bytes(path.read_bytes()[:place])
+    assert "breaks off after frame 26" in open_source(path).notes[0]
+
+
 def test_damage_in_the_middle_shifts_no_later_frame(tmp_path):
     path = write_video(tmp_path / "clip.mp4", IMAGES, options={"bf": "0", "x264-params": "scenecut=0"})
     with av.open(str(path)) as file:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from itertools import dropwhile
 from pathlib import Path
+from typing import Any
 
 import av
 import cv2
@@ -15,6 +16,10 @@ from av.video.reformatter import VideoReformatter
 from phitrack.errors import InputError
 from phitrack.limits import MAX_FRAME_PIXELS, check_frame_size
 
+# macOS 13 has only PyAV 15, which crashes on options for probing, and always converts on one thread.
+_PYAV_15 = av.__version__.startswith("15.")
+_PROBING = {} if _PYAV_15 else {"max_pixels": str(MAX_FRAME_PIXELS)}
+_ONE_THREAD: dict[str, Any] = {} if _PYAV_15 else {"threads": 1}
 _TEXT_FORMATS = {"tty", "bin", "xbin", "adf", "idf"}  # FFmpeg would draw a text file as a film.
 _RARE_MATRICES = {
     8: "YCgCo",
@@ -28,9 +33,9 @@ _RARE_MATRICES = {
 
 def open_video(path: Path) -> tuple[InputContainer, av.VideoStream]:
     """The file at `path` and its main video stream. Neither its name nor a playlist in it can reach the network."""
-    options = {"protocol_whitelist": "file", "max_pixels": str(MAX_FRAME_PIXELS)}
+    name, local = f"file:{path.absolute()}", {"protocol_whitelist": "file"}
     try:
-        container = av.open(f"file:{path.absolute()}", options=options, metadata_errors="ignore")
+        container = av.open(name, options=_PROBING, container_options=local, metadata_errors="ignore")
     except av.FFmpegError as error:
         raise InputError(f"{path}: {_why_unreadable(path, error)}") from None
     try:
@@ -142,7 +147,7 @@ class FrameConverter:
     def pixels(self, frame: av.VideoFrame, reformatter: VideoReformatter) -> np.ndarray:
         """`frame` as an array. Each thread brings its own `reformatter`."""
         with converting(self._path, frame):
-            pixels: np.ndarray = reformatter.reformat(frame, *self._size, self._format, threads=1).to_ndarray()
+            pixels: np.ndarray = reformatter.reformat(frame, *self._size, self._format, **_ONE_THREAD).to_ndarray()
         if self.transposed:
             pixels = cv2.transpose(pixels)
         return np.ascontiguousarray(pixels) if self._flip is None else cv2.flip(pixels, self._flip)

@@ -2,6 +2,7 @@
 
 import math
 import re
+import struct
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -46,7 +47,7 @@ def read_index(path: Path, head: list) -> VideoIndex:
                 listed.append(packet.pts)
         kind, unit = container.format.name, float(stream.time_base or 0)
         rate = float(stream.guessed_rate or stream.average_rate or 25)
-        cut_short = packet.is_corrupt or _lacks_its_end(path, kind, stream)
+        cut_short = packet.is_corrupt or _lacks_its_end(path, kind)
         promised = _promised_end(kind, stream)
         # AVI stores no order of showing, so that of codecs that reorder frames is known only by decoding.
         reordered = kind == "avi" and stream.codec_context.has_b_frames
@@ -120,13 +121,20 @@ def _times(stamps: list, unit: float, step: float, longest: float) -> list[float
     return times
 
 
-def _lacks_its_end(path: Path, kind: str, stream: av.VideoStream) -> bool:
-    if kind == "gif":
-        with path.open("rb") as file:
+def _lacks_its_end(path: Path, kind: str) -> bool:
+    """Whether a GIF has no trailer, or an MP4's box of pictures reaches past the end of the file."""
+    with path.open("rb") as file:
+        if kind == "gif":
             file.seek(-2, 2)
             return file.read() != b"\0;"
-    entries = stream.index_entries
-    return len(entries) > 0 and entries[len(entries) - 1].pos >= path.stat().st_size
+        start, length = 0, path.stat().st_size
+        while kind.startswith("mov") and len(head := file.read(16)) == 16:
+            size, name, long_size = struct.unpack(">I4sQ", head)
+            end = start + (long_size if size == 1 else size)
+            if not start < end <= length:  # A size of 0 stands for the rest of the file.
+                return name == b"mdat" and end > length
+            start = file.seek(end)
+    return False
 
 
 def _promised_end(kind: str, stream: av.VideoStream) -> float:

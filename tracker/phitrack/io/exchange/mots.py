@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-import cv2
 import numpy as np
+from PIL import Image
 
 from phitrack.errors import InputError
 from phitrack.geometry import CroppedMask
@@ -28,8 +28,7 @@ def write(annotations: Annotations, pages: Iterable[Page], folder: Path) -> None
     with text.open("w", encoding="ascii") as file:
         for page in pages:
             labels = paint(((ids[each.id], each.mask) for each in page.instances), shape, np.uint16)
-            png = cv2.imencode(".png", labels, [cv2.IMWRITE_PNG_FILTER, cv2.IMWRITE_PNG_FILTER_NONE])[1]
-            (pictures / f"{Path(page.file).stem}.png").write_bytes(png.tobytes())
+            Image.fromarray(labels).save(pictures / f"{Path(page.file).stem}.png", compress_level=2)
             for each in page.instances:
                 # MOTS forbids overlaps, so a mask is what the objects in front leave of it.
                 id = ids[each.id]
