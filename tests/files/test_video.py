@@ -81,6 +81,7 @@ def test_recordings_joined_end_to_end_run_on_in_time(tmp_path):
 
 @pytest.mark.parametrize(("degrees", "mirrored"), [(90, False), (180, False), (-90, False), (0, True), (90, True)])
 def test_a_phone_video_is_read_as_it_is_displayed(tmp_path, degrees, mirrored):
+    pytest.importorskip("av", "18", "an earlier PyAV cannot write the tag")
     shown = np.rot90(IMAGES[5], degrees // 90)
     shown = shown[:, ::-1] if mirrored else shown
     with open_source(write_video(tmp_path / "phone.mp4", [IMAGES[5]] * 3, turn=(degrees, mirrored))) as source:

@@ -1,7 +1,7 @@
 """Full-frame mattes for compositing, as a PNG sequence or as one video."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from fractions import Fraction
 from functools import partial
 from pathlib import Path
@@ -57,7 +57,9 @@ def write_video(annotations: Annotations, pages: Iterable[Page], folder: Path) -
             picture = av.VideoFrame.from_numpy_buffer(pixels, "rgba")
             picture = picture.reformat(format=codec.pix_fmt, dst_colorspace="ITU709", dst_color_range="MPEG")
             picture.pts, picture.time_base = stamp, tick
-            picture.colorspace = picture.color_primaries = picture.color_trc = _BT709
+            picture.colorspace = _BT709
+            with suppress(AttributeError):  # With PyAV 15, only the stream has these tags.
+                picture.color_primaries = picture.color_trc = _BT709
             mux(picture)
 
         with closing(WriteBehind(2)) as queue:

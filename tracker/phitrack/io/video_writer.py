@@ -116,6 +116,7 @@ def _pictures(parts: Sequence[tuple[Path, float]], stream: av.VideoStream) -> It
             for packet in part.demux(video=0):
                 if packet.pts is not None:
                     ticks = round((time - parts[0][1]) / TICK + packet.pts * packet.time_base / TICK)
+                    packet.duration = packet.duration or max(ticks - last, 1)  # PyAV 15 reads none from fragments.
                     packet.pts = packet.dts = last = max(ticks, last + 1)
                     packet.stream, packet.time_base = stream, TICK
                     yield packet

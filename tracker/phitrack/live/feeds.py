@@ -75,7 +75,7 @@ class StreamFeed:
     def frames(self) -> Iterator[tuple[np.ndarray, float | None]]:
         try:
             with av.open(
-                self._url, options=STREAM_OPTIONS, timeout=STREAM_TIMEOUT_S, metadata_errors="ignore"
+                self._url, container_options=STREAM_OPTIONS, timeout=STREAM_TIMEOUT_S, metadata_errors="ignore"
             ) as container:
                 if not container.streams.video:
                     raise InputError(f"{self.name}: the stream has no video")
