@@ -2,7 +2,7 @@
 
     python benchmarks/library.py
 
-Times are of CPU on one core. CSRT needs uv.
+The preset is `fast`, as the peers use no network. Times are of CPU on one core. CSRT needs uv.
 """
 
 from collections.abc import Iterator
@@ -31,12 +31,14 @@ def pictures(name: str, scene: scenes.Scene, model: ShapeModel) -> Iterator[Race
     images, masks = scene.images, scene.visible()
     box = scenes.Still(images[0], masks[0]).box
     peer = cpu_ms(lambda: grabcut(images[0], box), passes=1)
-    yield Race("`segment`", name, cpu_ms(lambda: segment(images[0], box).mask), "GrabCut", peer)
-    yield Race("`segment` with a model", name, cpu_ms(lambda: segment(images[0], box, model).mask), "GrabCut", peer)
+    yield Race("`segment`", name, cpu_ms(lambda: segment(images[0], box, config="fast").mask), "GrabCut", peer)
+    yield Race(
+        "`segment` with a model", name, cpu_ms(lambda: segment(images[0], box, model, "fast").mask), "GrabCut", peer
+    )
 
     def between() -> list[np.ndarray]:
         keyframes = {1: {0: masks[0], len(masks) - 1: masks[-1]}}
-        return [results[1].mask for _, results in ClipTracker(ArraySource(images), keyframes)]
+        return [results[1].mask for _, results in ClipTracker(ArraySource(images), keyframes, config="fast")]
 
     ours = cpu_ms(between, len(images))
     yield Race("A frame between two keyframes", name, ours, "CSRT, one way", csrt_ms(images, masks[0]))

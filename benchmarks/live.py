@@ -1,9 +1,8 @@
 """The live window on generated clips at 30 frames a second: from a picture's arrival until it is painted.
 
-    python benchmarks/live.py [--seconds 5]     240p to 4K, 1 and 22 objects, and each feature at 720p
-    python benchmarks/live.py --soak 10         one object at 720p for ten minutes, minute by minute
-
-The baseline is a bare loop on the same capture thread, which steps the same tracker and shows it with OpenCV.
+python benchmarks/live.py [--seconds 5]     240p to 4K, 1 and 22 objects, and each feature at 720p
+python benchmarks/live.py --soak 10         one object at 720p for ten minutes, minute by minute
+python benchmarks/live.py --data DIR        instead, the accuracy of live tracking on real clips
 """
 
 import argparse
@@ -17,18 +16,24 @@ import numpy as np
 import psutil
 from PySide6.QtTest import QTest
 
+from footage import find_clips, read_clip
+from phitrack import scenes
 from phitrack.io import read_labels
 from phitrack.live import LiveSession, Update, open_feed
-from phitrack.live.capture import Capture, Shot
-from phitrack.tracking import MultiTracker
+from phitrack.live.capture import Picture
+from phitrack.metrics import jaccard
 from phitrack_apps.gui.application import application
 from phitrack_apps.gui.live.window import LiveWindow
-from screen import Case, Viewer, apart, need_display, until, wait
-from tables import Race, print_races, print_table
+from screen import Case, apart, need_display, until, wait
+from tables import print_table
 
 FRAMES = 180  # whole turns of the scene, so that the clip loops smoothly
 WEBCAM = Case(720, 1, FRAMES)
-CASES = Case(240, 1, FRAMES), WEBCAM, Case(1080, 1, FRAMES), Case(2160, 1, FRAMES), Case(720, 22, FRAMES)
+CASES = (
+    *((Case(height, 1, FRAMES), "webcam") for height in (240, 720, 1080, 2160)),
+    (WEBCAM, "fast"),
+    *((Case(1080, 22, FRAMES), config) for config in ("fast", "soccer")),
+)
 FEATURES = {"the same, learning a shape": "t", "with that model, blurred": "2", "with that model, recording": "1r"}
 HEADER = "Median, ms", "99th percentile", "Frames/s", "Dropped", "Tracked", "MB"
 
@@ -46,7 +51,7 @@ class Meter:
     def __init__(self) -> None:
         self.samples: list[tuple[int, float, float, float]] = []
 
-    def note(self, shot: Shot, results: dict) -> None:
+    def note(self, shot: Picture, results: dict) -> None:
         now = time.perf_counter()
         tracked = sum(result.status == "tracked" for result in results.values()) / max(len(results), 1)
         self.samples.append((shot.index, now, 1000 * (now - shot.captured), tracked))
@@ -64,11 +69,13 @@ def boxes_in(folder: Path) -> list[tuple[float, ...]]:
     return [(x - h / 20, y - h / 20, w + h / 10, h + h / 10) for x, y, w, h in tight]
 
 
-def in_window(folder: Path, trials: dict[str, str], seconds: float) -> dict[str, Figures]:
+def in_window(folder: Path, config: str, trials: dict[str, str], seconds: float) -> dict[str, Figures]:
     """Each trial presses its keys, and is then measured."""
     application()
     boxes, meter, figures = boxes_in(folder), Meter(), {}
-    window = LiveWindow(LiveSession(open_feed(folder / "clip.mp4"), boxes=boxes, loop=True), LiveSession, folder)
+    window = LiveWindow(
+        LiveSession(open_feed(folder / "clip.mp4"), None, config, boxes, loop=True), LiveSession, folder
+    )
 
     def note(update: Update) -> None:
         meter.note(update.shot, update.results)
@@ -87,46 +94,39 @@ def in_window(folder: Path, trials: dict[str, str], seconds: float) -> dict[str,
     return figures
 
 
-def bare(folder: Path, seconds: float) -> Figures:
-    application()
-    viewer, meter, trackers = Viewer(), Meter(), MultiTracker(config="webcam")
-    capture = Capture(open_feed(folder / "clip.mp4"), loop=True)
-    QTest.qWaitForWindowExposed(viewer)
-    capture.hold(True)
-    capture.start()
-    shot = capture.take(60)
-    trackers.step(shot.image, shot.time, dict(enumerate(boxes_in(folder), 1)))
-    capture.hold(False)
-    began = time.perf_counter() + 1
-    while time.perf_counter() < began + seconds:
-        shot = capture.take(60)
-        results = trackers.step(shot.image, shot.time)
-        viewer.draw(shot.image, [line for result in results.values() for line in result.contours])
-        if time.perf_counter() > began:
-            meter.note(shot, results)
-    capture.close()
-    return meter.figures()
-
-
-def compare(seconds: float) -> None:
-    races, rows = [], []
-    for case in CASES:
+def latencies(seconds: float, cases: list[int]) -> None:
+    rows = []
+    for case, config in (CASES[index] for index in cases):
         with tempfile.TemporaryDirectory() as name:
             apart(case.film, folder := Path(name))
-            trials = {str(case): ""} | (FEATURES if case == WEBCAM else {})
-            ours, theirs = apart(in_window, folder, trials, seconds), apart(bare, folder, seconds)
-        plain, peer = ours[str(case)], "Bare loop"
-        races.append(Race("Latency", str(case), plain.median, peer, theirs.median))
-        races.append(Race("Time between pictures", str(case), 1000 / plain.rate, peer, 1000 / theirs.rate))
-        rows += [(trial, *figures) for trial, figures in ours.items()]
-    print_races(sorted(races, key=lambda race: race.task))
+            trials = {f"{case}, `{config}`": ""} | (FEATURES if (case, config) == (WEBCAM, "webcam") else {})
+            rows += [(trial, *figures) for trial, figures in apart(in_window, folder, config, trials, seconds).items()]
     print_table(("Input", *HEADER), rows, 1)
+
+
+def accuracy(data: Path) -> None:
+    """Every third clip is played at its own pace, from a box. A dropped picture is scored by the outline before it."""
+    rows = []
+    for config in ("fast", "webcam", "default"):
+        scores, lags = [], []
+        for _, video, masks in list(find_clips(data))[::3]:
+            images, truth = read_clip(video, masks)
+            session, shown = LiveSession(open_feed(video), None, config, [scenes.Still(images[0], truth[0]).box]), {}
+            for update in session.updates():
+                shown[update.shot.index] = update.results[1]
+                lags.append(1000 * (time.perf_counter() - update.shot.captured))
+            latest = (max(index for index in shown if index <= frame) for frame in range(len(truth)))
+            scores.append(
+                np.mean([jaccard(shown[index].mask, mask) for index, mask in zip(latest, truth, strict=True)])
+            )
+        rows.append((f"`{config}`", np.mean(scores), f"{np.median(lags):.1f}"))
+    print_table((f"{len(scores)} DAVIS clips, live", "J", "Median lag without a window, ms"), rows)
 
 
 def soak(minutes: int) -> None:
     with tempfile.TemporaryDirectory() as name:
         apart(WEBCAM.film, Path(name))
-        figures = in_window(Path(name), {str(minute + 1): "" for minute in range(minutes)}, 60)
+        figures = in_window(Path(name), "webcam", {str(minute + 1): "" for minute in range(minutes)}, 60)
     print_table(("Minute", *HEADER), ((minute, *each) for minute, each in figures.items()), 1)
 
 
@@ -134,12 +134,17 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--seconds", type=float, default=5)
     parser.add_argument("--soak", type=int, metavar="MINUTES")
+    parser.add_argument("--cases", type=int, nargs="+", default=range(len(CASES)), metavar="INDEX")
+    parser.add_argument("--data", type=Path)
     args = parser.parse_args()
+    if args.data:
+        accuracy(args.data)
+        return
     need_display()
     if args.soak:
         soak(args.soak)
     else:
-        compare(args.seconds)
+        latencies(args.seconds, args.cases)
 
 
 if __name__ == "__main__":

@@ -18,7 +18,7 @@ GENERATED = (
     *("startup", "tracking", "library", "commands", "pipeline", "readers", "exports"),
     *("editor", "live", "batch", "kills"),
 )
-REAL = ("davis", "prior", "keyframes", "annotator", "strokes", "stills", "cardiac", "cohort", "papers")
+REAL = ("davis", "prior", "keyframes", "annotator", "strokes", "stills", "play", "sam2", "cardiac", "cohort", "papers")
 GOAL = 2
 
 

@@ -83,19 +83,22 @@ def clicks(stills: list[scenes.Still], config: str, count: int = 5) -> None:
             mask = segmenter.segment(prompt).mask
             runs.append((1000 * (time.perf_counter() - start), jaccard(mask, still.mask)))
     times, overlaps = np.reshape(runs, (-1, count, 2)).T
-    rows = [(k + 1, overlaps[k].mean(), *map(round, np.percentile(times[k], (50, 90)))) for k in range(count)]
-    print_table((f"Click, on {len(stills)} images", "J", "ms, median", "90th percentile"), rows)
+    rows = [(k + 1, overlaps[k].mean(), *map(round, np.percentile(times[k], (50, 100)))) for k in range(count)]
+    print_table((f"Click, on {len(stills)} images", "J", "ms, median", "slowest"), rows)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--data", type=Path)
     parser.add_argument("--config", default="default")
+    parser.add_argument("--clicks", action="store_true", help="measure only the clicks")
     options = parser.parse_args()
     stills = [still for still, _ in davis_first_frames(options.data)] if options.data else generated("body").stills
     segment(stills[0].image, stills[0].box, config=options.config, points=[np.argwhere(stills[0].mask)[0, ::-1]])
     limit_thread_pools()
     clicks(stills, options.config)
+    if options.clicks:
+        return
     warm = generated("face", 1)
     ours(warm.stills[0], model=ShapeModel.from_masks(warm.training), config=options.config)
     against_grabcut(

@@ -25,7 +25,7 @@ class Method(NamedTuple):
     uses_model: bool = False
 
     def __call__(self, still: scenes.Still, model: ShapeModel, evolution: bool = False) -> Segmentation:
-        settings = load_settings("default", self.settings.split())
+        settings = load_settings("fast", self.settings.split())
         return segment(still.image, still.box, model if self.uses_model else None, settings, evolution=evolution)
 
     def error(self, stills: list[scenes.Still], model: ShapeModel) -> float:
@@ -45,15 +45,15 @@ ZHAO = Method(
     uses_model=True,
 )
 ZHAO_BAND = Method("Zhao et al., in a band", f"{ZHAO.settings} prior.support=band", uses_model=True)
-DEFAULT = Method("phitrack's default", "", uses_model=True)
-COMPARED = (GAC, CHAN_VESE, ZHAO, ZHAO_BAND, DEFAULT)
+FAST = Method("phitrack, fast", "", uses_model=True)
+COMPARED = (GAC, CHAN_VESE, ZHAO, ZHAO_BAND, FAST)
 
 
 def aeroplane(pictures: Path, data: Path | None) -> None:
     """Rousson et al., figure 2: the evolution under the region term and the prior."""
     family = generated("aeroplane")
     model, still = ShapeModel.from_masks(family.training), family.stills[0]
-    methods = (GAR, GAR.with_prior(), DEFAULT)
+    methods = (GAR, GAR.with_prior(), FAST)
     print_table(("Method", "ME"), [(method.name, method.error(family.stills, model)) for method in methods])
     box, *steps = GAR.with_prior()(still, model, evolution=True).evolution
     stages = {
@@ -67,7 +67,7 @@ def aeroplane(pictures: Path, data: Path | None) -> None:
 
 def zebra(pictures: Path, data: Path | None) -> None:
     """Rousson et al., figure 5: texture, without and with a prior of three modes."""
-    methods = (CHAN_VESE, TEXTURE, TEXTURE.with_prior(), DEFAULT)
+    methods = (CHAN_VESE, TEXTURE, TEXTURE.with_prior(), FAST)
     _compare(pictures / "zebra.jpg", "zebra", methods, {"ME": DAMAGE["clean"]}, modes=3)
 
 
@@ -93,7 +93,7 @@ def face(pictures: Path, data: Path | None) -> None:
 
 def errors(pictures: Path, data: Path | None) -> None:
     """Zhao et al., table 4: misclassification error, on photographs if there are any."""
-    methods, rows = (GAC, CHAN_VESE, GAR, ZHAO, ZHAO_BAND, GAR.with_prior(), DEFAULT), []
+    methods, rows = (GAC, CHAN_VESE, GAR, ZHAO, ZHAO_BAND, GAR.with_prior(), FAST), []
     for family in _families(data):
         model = ShapeModel.from_masks(family.training)
         for kind, damage in DAMAGE.items():
@@ -112,9 +112,9 @@ def selection(pictures: Path, data: Path | None) -> None:
         covered = [DAMAGE["covered"](still) for still in family.stills]
         for name, model in models.items():
             redrawn = float(np.mean([jaccard(model.reconstruct(still.mask), still.mask) for still in family.stills]))
-            rows.append((f"{family.name}, {name}", len(model.modes), redrawn, DEFAULT.error(covered, model)))
+            rows.append((f"{family.name}, {name}", len(model.modes), redrawn, FAST.error(covered, model)))
             if family.name == "body":
-                found = DEFAULT(covered[1], model)
+                found = FAST(covered[1], model)
                 panels.append(titled(f"{name}: {len(model.modes)}", covered[1].image, found.outline, found.projection))
     print_table(("Model", "Modes", "J of unseen shapes, redrawn", "ME, covered"), rows)
     save_picture(pictures / "selection.jpg", [panels])

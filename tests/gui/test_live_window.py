@@ -1,14 +1,18 @@
+import threading
+from functools import cache
 from pathlib import Path
 
+import huggingface_hub
 import numpy as np
 import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QInputDialog
+from PySide6.QtWidgets import QInputDialog, QLabel
 
-from live.helpers import CameraServer, disc
+from live.helpers import CameraServer, disc, new_session
 from phitrack.io.run import Run
 from phitrack.live import LiveSession, open_feed
+from phitrack.networks.sam2 import loading
 from phitrack.shape import ShapeModel
 from phitrack_apps.gui.live.window import LiveWindow
 from phitrack_apps.gui.widgets.overlays import PoseMarker
@@ -16,8 +20,8 @@ from phitrack_apps.gui.widgets.overlays import PoseMarker
 
 @pytest.fixture
 def user(use, server, tmp_path):
-    user = use(LiveWindow(LiveSession(open_feed(server.url)), LiveSession, tmp_path))
-    user.until(lambda: "Drag a box" in user.window.canvas.notice)
+    user = use(LiveWindow(new_session(open_feed(server.url)), new_session, tmp_path))
+    user.until(lambda: "Click a hand" in user.window.canvas.notice)
     return user
 
 
@@ -47,9 +51,41 @@ def test_a_box_on_the_mirrored_picture_sticks_and_can_be_redrawn_and_removed(use
     assert not list(tmp_path.iterdir())
 
 
+def test_clicks_start_and_select_objects_whose_plots_are_their_own(user, server):
+    server.image = np.hstack([disc(40)[:, :80], disc(120)[:, 80:]])
+    user.until(lambda: user.window.update_shown.image[60, 40, 0] > 200)
+    plotted = user.window.history.plots["Position (px)"].curves["x"]
+    for label, x in ((1, 40), (2, 120), (1, 40)):
+        user.click((x, 60))
+        assert user.window.objects.selected == label
+        user.until(lambda: (np.abs(plotted.yData - x) < 3).sum() > 3)  # noqa: B023
+        assert np.nanmax(np.abs(plotted.yData - x)) < 3
+    assert user.window.session.labels == (1, 2)
+
+
+def test_the_window_shows_a_download_and_then_that_it_failed(use, server, tmp_path, monkeypatch):
+    failing = threading.Event()
+
+    def download(*_, tqdm_class, **__):
+        tqdm_class(total=10, disable=True).update(4)
+        failing.wait(60)
+        raise ConnectionError
+
+    monkeypatch.setattr(huggingface_hub, "try_to_load_from_cache", lambda *_, **__: None)
+    monkeypatch.setattr(huggingface_hub, "get_hf_file_metadata", lambda *_, **__: None)
+    monkeypatch.setattr(huggingface_hub, "hf_hub_download", download)
+    monkeypatch.setattr(loading, "_load", cache(loading._load.__wrapped__))
+    user = use(LiveWindow(LiveSession(open_feed(server.url)), LiveSession, tmp_path))
+    user.until(lambda: user.window.canvas.notice.endswith("40%") and user.window.update_shown)
+    failing.set()
+    user.until(lambda: "Click a hand" in user.window.canvas.notice)
+    assert any("without the network" in each.text() and each.isVisible() for each in user.window.findChildren(QLabel))
+    box_the_disc(user)
+
+
 def test_a_file_waits_until_all_its_boxes_have_started(use, tmp_path):
     feed, updates = open_feed(Path(__file__).parents[2] / "videos/runner.mp4"), []
-    window = LiveWindow(LiveSession(feed, boxes=[(130, 70, 70, 130)] * 6), LiveSession, tmp_path)
+    window = LiveWindow(new_session(feed, boxes=[(130, 70, 70, 130)] * 6), new_session, tmp_path)
     window.drawn.connect(updates.append)
     use(window).until(lambda: updates and updates[-1].shot.index)
     assert len(next(update for update in updates if update.shot.index).results) == 6

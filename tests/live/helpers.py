@@ -8,9 +8,15 @@ import cv2
 import numpy as np
 import pytest
 
-from phitrack.live import capture
+from phitrack.live import LiveSession, capture
+from phitrack.settings import load_settings
 
 BOX = (50, 30, 60, 60)
+
+
+def new_session(feed, boxes=()):
+    """With the `webcam` preset, less the network."""
+    return LiveSession(feed, config=load_settings("webcam", ["network.enabled=false"]), boxes=boxes)
 
 
 def disc(x=80, shape=(120, 160)):

@@ -12,7 +12,7 @@ import av
 import numpy as np
 import pytest
 
-from live.helpers import BOX, disc, until
+from live.helpers import BOX, disc, new_session, until
 from phitrack import scenes
 from phitrack.annotation import Project, Status
 from phitrack.errors import InputError
@@ -20,7 +20,7 @@ from phitrack.geometry import Outline
 from phitrack.io import open_source
 from phitrack.io.run import Run
 from phitrack.io.video_writer import VideoWriter
-from phitrack.live import LiveSession, open_feed, recording
+from phitrack.live import open_feed, recording
 from phitrack.live.backdrops import blurred, composite, replaced
 from phitrack.metrics import jaccard
 from phitrack.motion.kalman import PosePredictor
@@ -53,13 +53,14 @@ def times_of(video):
 
 
 def headless(*args):
-    command = [Path(sys.executable).with_name("phitrack"), "live", "--headless", "--box", BOX_TEXT, *map(str, args)]
+    command = [Path(sys.executable).with_name("phitrack"), "live", "--headless", "--box", BOX_TEXT, "--config", "fast"]
+    command += map(str, args)
     return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
 
 
 def test_headless_prints_a_line_per_frame_and_records_nothing_unasked(cli, clip, monkeypatch):
     monkeypatch.chdir(clip.parent)
-    lines = [json.loads(line) for line in cli("live", clip, "--headless", "--box", BOX_TEXT).stdout.splitlines()]
+    lines = [json.loads(line) for line in cli("live", clip, "--headless", "--point", "80,60").stdout.splitlines()]
     assert lines[0]["frame"] == 0 and lines[0]["objects"][0]["status"] == "keyframe"
     assert lines[-1]["frame"] == 23 == len(lines) + lines[-1]["dropped"] - 1
     assert lines[-1]["time_s"] == pytest.approx(23 / 30 + 0.2, abs=1e-3)
@@ -70,7 +71,7 @@ def test_headless_prints_a_line_per_frame_and_records_nothing_unasked(cli, clip,
 
 
 def test_a_recording_is_a_complete_run_with_true_times(clip, tmp_path):
-    session = LiveSession(open_feed(clip), boxes=[BOX])
+    session = new_session(open_feed(clip), boxes=[BOX])
     session.record(tmp_path / "run")
     times = [update.shot.time for update in session.updates()]
     run = Run(tmp_path / "run")
@@ -81,13 +82,13 @@ def test_a_recording_is_a_complete_run_with_true_times(clip, tmp_path):
         assert [frame.time for frame in source] == pytest.approx(times, abs=1e-3)
     assert ShapeModel.load(run.model_path(1)).mean.max() > 0
     with pytest.raises(InputError, match="force"):
-        LiveSession(open_feed(clip)).record(tmp_path / "run")
+        new_session(open_feed(clip)).record(tmp_path / "run")
     with pytest.raises(InputError, match="would be replaced"):
-        LiveSession(open_feed(tmp_path / "run/recorded.mp4")).record(tmp_path / "run", force=True)
+        new_session(open_feed(tmp_path / "run/recorded.mp4")).record(tmp_path / "run", force=True)
 
 
 def test_a_recording_begun_midway_opens_as_a_project_with_its_outlines(server, tmp_path):
-    session = LiveSession(open_feed(server.url), boxes=[BOX])
+    session = new_session(open_feed(server.url), boxes=[BOX])
     with closing(session.updates()) as updates:
         next(updates)
         session.record(tmp_path / "run")
@@ -116,7 +117,7 @@ session.add((50, 30, 60, 60))
 next(update for update in updates if update.results)
 session.teach(1, seconds=1)
 while not session.model_of(1):
-    session.lesson or session.teach(1)
+    session.collector or session.teach(1)
     next(updates)
 next(updates).results[1].projection
 updates.close()
@@ -127,7 +128,7 @@ print(bool(before), compiled() - before)
 
 
 def test_a_recording_stopped_in_mid_picture_holds_the_frames_that_it_reports(clip, tmp_path):
-    session, said = LiveSession(open_feed(clip), boxes=[BOX]), []
+    session, said = new_session(open_feed(clip), boxes=[BOX]), []
 
     def backdrop(image):  # It runs after the picture is tracked and before it is recorded, as a key press can.
         session.stop_recording()
@@ -144,7 +145,7 @@ def test_a_recording_that_fails_is_an_error(clip, tmp_path, monkeypatch):
         raise OSError(28, "No space left on device")
 
     monkeypatch.setattr(recording.VideoWriter, "write", disk_full)
-    session = LiveSession(open_feed(clip), boxes=[BOX])
+    session = new_session(open_feed(clip), boxes=[BOX])
     session.record(tmp_path / "run")
     with pytest.raises(InputError, match="No space left"):
         list(session.updates())
@@ -168,7 +169,16 @@ def test_a_password_reaches_no_output_through_a_cut_and_a_reconnection(server, t
 
 def test_a_wrong_password_is_one_line_without_it(cli, server):
     server.authorization = "Basic other"
-    done = cli("live", f"http://admin:hunter2@{server.address}/", "--headless", "--box", BOX_TEXT, fails=True)
+    done = cli(
+        "live",
+        f"http://admin:hunter2@{server.address}/",
+        "--headless",
+        "--box",
+        BOX_TEXT,
+        "--config",
+        "fast",
+        fails=True,
+    )
     assert done.stderr.count("\n") == 1 and "401" in done.stderr and "hunter2" not in done.stderr
 
 
@@ -184,7 +194,7 @@ def test_what_was_recorded_plays_after_a_kill(server, tmp_path):
 
 
 def test_an_object_that_leaves_is_lost_then_found_and_a_new_resolution_is_announced(server):
-    session, said = LiveSession(open_feed(server.url), boxes=[BOX]), []
+    session, said = new_session(open_feed(server.url), boxes=[BOX]), []
     session.say = said.append
     with closing(session.updates()) as updates:
         first(updates, lambda update: status(update) == "tracked")
@@ -200,7 +210,7 @@ def test_an_object_that_leaves_is_lost_then_found_and_a_new_resolution_is_announ
 
 def test_the_predictor_steps_by_the_time_between_the_pictures_that_were_tracked(clip, monkeypatch):
     intervals, predict = [], PosePredictor.predict
-    with closing(LiveSession(open_feed(clip), boxes=[BOX]).updates()) as updates:
+    with closing(new_session(open_feed(clip), boxes=[BOX]).updates()) as updates:
         times = [next(updates).shot.time]
         monkeypatch.setattr(PosePredictor, "predict", lambda *args: intervals.append(args[-1]) or predict(*args))
         times += [update.shot.time for update in updates]
@@ -208,7 +218,7 @@ def test_the_predictor_steps_by_the_time_between_the_pictures_that_were_tracked(
 
 
 def test_a_hidden_background_is_not_recorded(clip, tmp_path):
-    session = LiveSession(open_feed(clip), boxes=[BOX])
+    session = new_session(open_feed(clip), boxes=[BOX])
     session.backdrop = replaced(np.array([[[0, 0, 255]]], np.uint8))
     session.record(tmp_path / "run")
     list(session.updates())

@@ -16,7 +16,7 @@ PUBLISHED = PublishedWeights("nobody/nothing", "0" * 40, hashlib.sha256(CONTENT)
 
 def test_weights_in_a_folder_are_verified(tmp_path):
     (tmp_path / FILE).write_bytes(CONTENT)
-    assert find_weights(PUBLISHED, str(tmp_path)) == tmp_path / FILE
+    assert find_weights(PUBLISHED, str(tmp_path)) == find_weights(PUBLISHED, str(tmp_path / FILE)) == tmp_path / FILE
     (tmp_path / FILE).write_bytes(CONTENT[:-1])
     with pytest.raises(WeightsUnavailable, match=f"{FILE}: damaged"):
         find_weights(PUBLISHED, str(tmp_path))

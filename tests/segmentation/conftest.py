@@ -1,14 +1,8 @@
 import pytest
 
-from phitrack.networks import WeightsUnavailable, load_sam2
-
 
 @pytest.fixture(scope="session")
-def with_network():
-    try:
-        load_sam2()
-    except WeightsUnavailable as error:
-        pytest.skip(str(error))
+def with_network(sam2):
     return "default"
 
 

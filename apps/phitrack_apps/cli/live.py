@@ -11,13 +11,14 @@ import typer
 
 from phitrack.errors import InputError
 from phitrack.typed import numbers
-from phitrack_apps.cli.options import ConfigOption, Force, Fps, Model, SetOption
+from phitrack_apps.cli.options import Boxes, ConfigOption, Force, Fps, Model, Points, SetOption, objects_in_order
 
 if TYPE_CHECKING:
     from phitrack.live import Feed, LiveSession
 
 
 def live(
+    context: typer.Context,
     source: Annotated[
         str | None,
         typer.Argument(
@@ -26,9 +27,8 @@ def live(
             envvar="PHITRACK_LIVE_SOURCE",
         ),
     ] = None,
-    box: Annotated[
-        list[str] | None, typer.Option(metavar="X,Y,W,H", help="An object in the first picture. May be repeated.")
-    ] = None,
+    box: Boxes = None,
+    point: Points = None,
     headless: Annotated[bool, typer.Option("--headless", help="No window: print a JSON line per frame.")] = False,
     out: Annotated[Path | None, typer.Option(help="Record into this folder from the start.")] = None,
     list_only: Annotated[bool, typer.Option("--list", help="List the cameras.")] = False,
@@ -41,7 +41,7 @@ def live(
     overrides: SetOption = None,
     force: Force = False,
 ) -> None:
-    """Track objects live from a camera or a stream."""
+    """Track objects live from a camera or a stream. Each box and each point is an object in the first picture."""
     from phitrack.live import LiveSession, list_cameras, open_feed
     from phitrack.live.cameras import CameraFeed
     from phitrack.settings import load_settings
@@ -50,9 +50,9 @@ def live(
     if list_only:
         print("\n".join(f"{index}\t{name}" for index, name in list_cameras().items()) or "No camera is connected.")
         return
-    boxes = [(x, y, width, height) for x, y, width, height in (numbers(text, "--box", "X,Y,W,H") for text in box or ())]
+    boxes = objects_in_order(context, box, point)
     if headless and not boxes:
-        raise InputError("--headless needs an object to track: give --box X,Y,W,H")
+        raise InputError("--headless needs an object to track: give --box X,Y,W,H or --point X,Y")
     width, height = map(round, numbers((size or "1280,720").lower().replace("x", ","), "--size", "W,H"))
     settings, prior = load_settings(config, overrides), ShapeModel.load(model) if model else None
     feed = open_feed(source, (width, height), fps)

@@ -16,6 +16,7 @@ FEATHER = 3.0  # pixels
 
 
 def blurred(image: np.ndarray) -> np.ndarray:
+    """The backdrop that is the `image` itself, out of focus."""
     height, width = image.shape[:2]
     size = BLUR_WIDTH, max(BLUR_WIDTH * height // width, 1)
     sampled = cv2.resize(image, (4 * size[0], 4 * size[1]))
@@ -38,6 +39,7 @@ def replaced(picture: np.ndarray) -> Backdrop:
 
 
 def composite(image: np.ndarray, outlines: Iterable[Outline], backdrop: Backdrop) -> np.ndarray:
+    """The parts of `image` inside `outlines`, with soft edges, in front of the `backdrop`."""
     image = _as_rgb(image)
     shown = backdrop(image)
     for outline in outlines:

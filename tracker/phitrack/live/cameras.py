@@ -43,9 +43,11 @@ class CameraFeed:
 
     @property
     def name(self) -> str:
+        """See `Feed`."""
         return f"camera {self.device}"
 
     def frames(self) -> Iterator[tuple[np.ndarray, None]]:
+        """See `Feed`. A camera sets its own pace."""
         camera = _connect(self.device)
         try:
             # Uncompressed, 720p at 30 frames a second does not fit through USB 2. V4L2 needs the codec first, or it

@@ -17,7 +17,9 @@ CATCH_UP_S = 0.1  # a paced feed that is later than this carries on from where i
 
 
 @dataclass(frozen=True)
-class Shot:
+class Picture:
+    """One frame of a feed, as it arrived."""
+
     index: int  # counts dropped pictures too
     time: float  # seconds since the first picture
     image: np.ndarray
@@ -33,7 +35,7 @@ class Capture:
         self.dropped = 0
         self.failure: Exception | None = None  # why there are no pictures just now
         self.ended = False
-        self.latest: Shot | None = None
+        self.latest: Picture | None = None
         self._untaken = False
         self._changed = threading.Condition()
         self._closed = threading.Event()
@@ -42,14 +44,15 @@ class Capture:
         self._thread = threading.Thread(target=self._run, name="capture", daemon=True)
 
     def start(self) -> None:
+        """Begin reading, on a thread of its own."""
         self._thread.start()
 
-    def take(self, timeout: float) -> Shot | None:
+    def take(self, timeout: float) -> Picture | None:
         """The newest picture not yet taken, or None if none comes in time."""
         with self._changed:
             self._changed.wait_for(lambda: self._untaken or self.ended, timeout)
-            shot, self._untaken = self.latest if self._untaken else None, False
-        return shot
+            picture, self._untaken = self.latest if self._untaken else None, False
+        return picture
 
     def hold(self, held: bool) -> None:
         """Pause a file on its present frame. Cameras and streams cannot wait."""
@@ -68,6 +71,7 @@ class Capture:
         return ""
 
     def close(self) -> None:
+        """Stop reading."""
         self._closed.set()
         self._released.set()
         if self._thread.is_alive():
@@ -115,7 +119,7 @@ class Capture:
             image = _fitted(image, self.latest.image.shape[:2])
         with self._changed:
             self.dropped += self._untaken
-            self.latest, self._untaken = Shot(index, elapsed, image, captured, native_shape), True
+            self.latest, self._untaken = Picture(index, elapsed, image, captured, native_shape), True
             self.failure = None
             self._changed.notify_all()
 

@@ -20,6 +20,8 @@ STREAM_OPTIONS = {"analyzeduration": "300000", "rtsp_flags": "prefer_tcp"}
 
 
 class Feed(Protocol):
+    """A source of live pictures."""
+
     @property
     def name(self) -> str:
         """What messages and recordings call it. It never holds a password."""
@@ -36,7 +38,10 @@ class Feed(Protocol):
 
 
 def open_feed(source: str | int | Path | None, size: tuple[int, int] = DEFAULT_SIZE, fps: float | None = None) -> Feed:
-    """The feed for a camera's index or device, a stream's URL or a file; by default, the first camera."""
+    """The feed for a `source`: a camera's index or device, a stream's URL or a file; by default, the first camera.
+
+    A camera is asked for the `size` (width, height) and the rate `fps`. A file is played at `fps`, if that is given.
+    """
     text = str(min(list_cameras(), default=0) if source is None else source).strip()
     if text.isdecimal() and len(text) <= 3:
         return CameraFeed(int(text), size, fps or DEFAULT_RATE)
@@ -53,6 +58,8 @@ def open_feed(source: str | int | Path | None, size: tuple[int, int] = DEFAULT_S
 
 
 class FileFeed:
+    """The file at `path`, played at its own pace, or at `fps`."""
+
     finite = True
 
     def __init__(self, path: Path, fps: float | None = None) -> None:
@@ -61,18 +68,22 @@ class FileFeed:
             pass
 
     def frames(self) -> Iterator[tuple[np.ndarray, float]]:
+        """See `Feed`."""
         with open_source(self.path, fps=self._fps) as source:
             for frame in source.frames():
                 yield frame.image, frame.time
 
 
 class StreamFeed:
+    """The stream at a `url` that FFmpeg reads."""
+
     finite = False
 
     def __init__(self, url: str) -> None:
         self.name, self._url = public_name(url), url
 
     def frames(self) -> Iterator[tuple[np.ndarray, float | None]]:
+        """See `Feed`."""
         try:
             with av.open(
                 self._url, container_options=STREAM_OPTIONS, timeout=STREAM_TIMEOUT_S, metadata_errors="ignore"

@@ -32,7 +32,11 @@ Entry = tuple[Frame, Mapping[int, Result]]
 
 
 class Recording:
-    """Frames are numbered from 0 without gaps, and keep the times at which they were captured."""
+    """Writes a `feed`'s tracked pictures into the folder `out`, and tells `say` when that is complete.
+
+    Frames are numbered from 0 without gaps, and keep the times at which they were captured. `settings` and `model` are
+    the session's. `force` replaces an earlier run, but never one of the `inputs`.
+    """
 
     def __init__(
         self,
@@ -58,6 +62,7 @@ class Recording:
         self._thread = threading.Thread(target=self._run, name="recording")
 
     def add(self, time: float, image: np.ndarray, results: Mapping[int, Result]) -> None:
+        """Queue an `image` with its `time` and `results`, unless the disk is too far behind."""
         if self._entries.qsize() * image.nbytes > BACKLOG_BYTES:
             self.skipped += 1
             return
@@ -74,6 +79,7 @@ class Recording:
         self._entries.put(None)
 
     def wait(self) -> None:
+        """Until the run is complete on disk."""
         if self._thread.is_alive():
             self._thread.join()
 

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 import cv2
 import numpy as np
 
-from phitrack.live.capture import Shot
+from phitrack.live.capture import Picture
 from phitrack.tracking import Result
 
 CONTOUR_TOLERANCE = 0.25  # pixels
@@ -14,12 +14,15 @@ CONTOUR_TOLERANCE = 0.25  # pixels
 
 @dataclass(frozen=True)
 class Update:
-    shot: Shot
+    """A picture, and each object's result in it by label."""
+
+    shot: Picture
     image: np.ndarray  # the shot's, with the backdrop applied
     results: dict[int, Result]
     dropped: int  # pictures so far that were never tracked
 
     def json_line(self) -> str:
+        """What `phitrack live --headless` prints."""
         objects = [_describe(label, result) for label, result in self.results.items()]
         line = {"frame": self.shot.index, "time_s": round(self.shot.time, 4), "dropped": self.dropped}
         return json.dumps(line | {"objects": objects}, separators=(",", ":"), allow_nan=False)

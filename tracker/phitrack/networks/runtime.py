@@ -35,7 +35,7 @@ def thread_count() -> int:
 def start_session(graph: bytes | Path, threads: int | None = None) -> "InferenceSession":
     """A session of a graph or its file, on a GPU if there is a provider for one, and else on so many `threads`.
 
-    Any number of threads may run it at once.
+    On a CPU, any number of threads may run it at once.
     """
     import onnxruntime
 

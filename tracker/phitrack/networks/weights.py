@@ -32,8 +32,13 @@ class PublishedWeights:
 
 
 def find_weights(published: PublishedWeights, folder: str = "") -> Path:
-    """The verified weights file. Without a folder it is downloaded once, and no request is made after that."""
-    path = Path(folder, FILE).expanduser() if folder else _download(published)
+    """The verified file of the `published` weights, in a `folder` or named by it.
+
+    Without a folder it is downloaded once, and no request is made after that.
+    """
+    path = Path(folder).expanduser() if folder else _download(published)
+    if not path.is_file():
+        path /= FILE
     source = f"huggingface.co/{published.repository}"
     try:
         with path.open("rb") as file:

@@ -11,6 +11,8 @@ from phitrack_apps.gui.widgets.messages import EXPECTED_ERRORS, describe
 
 
 class Link(QObject):
+    """Turns what a `session` does into signals for its `parent`."""
+
     updated = Signal(object)
     said = Signal(str)
     failed = Signal(object)
@@ -26,6 +28,7 @@ class Link(QObject):
         self._thread = threading.Thread(target=self._run, name="tracking")
 
     def start(self) -> None:
+        """Run the session."""
         self._thread.start()
 
     def close(self) -> None:

@@ -29,12 +29,14 @@ class Gauges(QWidget):
         self.reset()
 
     def reset(self) -> None:
+        """Begin again, for another source."""
         self._recent: deque[tuple[float, float]] = deque(maxlen=RECENT_FRAMES)
         self._drawn, self._shown_at = 0, 0.0
         for figure in (self.rate, self.latency, self.dropped):
             figure.set(None, "")
 
     def note_drawn(self, update: Update) -> None:
+        """Count an `update` that has just been painted."""
         now = time.perf_counter()
         self._drawn += 1
         self._recent.append((now, now - update.shot.captured))
@@ -46,6 +48,7 @@ class Gauges(QWidget):
             self.dropped.set(update.shot.index + 1 - self._drawn, "{:,}")
 
     def note_silence(self) -> None:
+        """Show that no pictures come."""
         self._recent.clear()
         self.rate.set(0, "{}")
         self.latency.set(None, "")
@@ -62,12 +65,19 @@ class History(PlotRow):
             plot.axes.getAxis("bottom").setTicks([[(-seconds, f"−{seconds} s") for seconds in (6, 4, 2)]])
         self._names = ("time", *(name for plot in self.plots.values() for name in plot.curves))
         self._samples: deque[np.ndarray] = deque()
+        self._label: int | None = None
         self._turns = cycle(self.plots.values())
 
     def clear(self) -> None:
+        """Empty the plots."""
         self._samples.clear()
+        self.show_series(np.zeros(1), {})
 
-    def add(self, now: float, result: Result | None) -> None:
+    def add(self, now: float, label: int | None, result: Result | None) -> None:
+        """Add the `result` of the object `label` at the time `now`. Another object's history is dropped."""
+        if label != self._label:
+            self._label = label
+            self.clear()
         values = {"time": now, "confidence": result.confidence if result else np.nan}
         if result and not result.outline.is_empty:
             values |= asdict(result.pose) | dict(zip(LAMBDAS, result.coefficients, strict=False))
@@ -76,6 +86,7 @@ class History(PlotRow):
             self._samples.popleft()
 
     def draw_next(self) -> None:
+        """Redraw the plot whose turn it is."""
         if self._samples and self.isVisible():
             series = dict(zip(self._names, np.array(self._samples).T, strict=True))
             next(self._turns).show_series(series["time"] - series["time"][-1], series)

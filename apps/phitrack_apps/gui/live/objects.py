@@ -12,13 +12,15 @@ from phitrack_apps.gui.widgets.overlays import encloses
 
 
 class LiveObjects(QWidget):
+    """The list of a `session`'s objects and the selected one's model, with their actions in `menu`."""
+
     def __init__(self, session: LiveSession, menu: QMenu) -> None:
         super().__init__()
         self.session = session
         self.selected: int | None = None
         self._update: Update | None = None
         self.redraw = add_action(
-            menu, "Redraw with the next box", lambda: None, "D", picture="box", short="Redraw", checked=False
+            menu, "Redraw with the next click or box", lambda: None, "D", picture="box", short="Redraw", checked=False
         )
         self.remove = add_action(menu, "Remove", self._remove, "Del", "Backspace", picture="remove")
         add_action(menu, "Next object", self._select_next, "N")
@@ -40,11 +42,12 @@ class LiveObjects(QWidget):
         self.follow(session)
 
     def follow(self, session: LiveSession) -> None:
+        """Show another `session`."""
         self.session, self.selected, self._update = session, None, None
         self.refresh()
 
-    def take_box(self, box: Box) -> None:
-        """A box adds an object, unless the user asked to redraw the selected one."""
+    def take_box(self, box: Box | tuple[float, float]) -> None:
+        """A `box` or a point adds an object, unless the user asked to redraw the selected one."""
         if self.redraw.isChecked() and self.selected is not None:
             self.session.redraw(self.selected, box)
         else:
@@ -52,16 +55,23 @@ class LiveObjects(QWidget):
         self.redraw.setChecked(False)
 
     def take_click(self, point: tuple[float, float]) -> None:
-        for object_id, result in self._update.results.items() if self._update else ():
-            if encloses(result.contours, point):
-                self._select(object_id)
+        """A click on an object selects it. At any other `point` of the picture, it starts one."""
+        results = self._update.results if self._update and not self.redraw.isChecked() else {}
+        if under := [object_id for object_id, result in results.items() if encloses(result.contours, point)]:
+            self._select(under[-1])
+        elif self._update and all(
+            0 <= at + 0.5 < side for at, side in zip(point, self._update.image.shape[1::-1], strict=True)
+        ):
+            self.take_box(point)
 
     def note(self, update: Update) -> None:
+        """Keep the newest `update`, for the next `refresh`."""
         self._update = update
         if self.selected not in self.session.labels:
             self.selected = max(self.session.labels, default=None)
 
     def refresh(self) -> None:
+        """Redraw the list and the model."""
         results, rows = self._update.results if self._update else {}, {}
         for object_id in self.session.labels:
             status = results[object_id].status if object_id in results else "finding its edge"
@@ -75,7 +85,7 @@ class LiveObjects(QWidget):
         )
         self._modes.setText("" if model is None else f"modes: {len(model.modes)}")
         self._save.setEnabled(model is not None)
-        self.teach.setEnabled(result is not None and self.session.lesson is None)
+        self.teach.setEnabled(result is not None and self.session.collector is None)
         for action in (self.redraw, self.remove):
             action.setEnabled(self.selected is not None)
 

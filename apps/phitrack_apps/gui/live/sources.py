@@ -10,6 +10,8 @@ from phitrack_apps.gui.widgets.controls import add_action
 
 
 class SourceMenu(QMenu):
+    """Lets the user of a `window` choose a feed. Cameras are asked for this `size`."""
+
     chosen = Signal(object)  # a feed
 
     def __init__(self, window: QWidget, size: tuple[int, int]) -> None:

@@ -21,10 +21,13 @@ GREEN_SCREEN = np.array([[[0, 177, 64]]], np.uint8)
 
 
 def object_colour(label: int) -> str:
+    """The colour of the object `label`, as Qt spells it."""
     return "#" + bytes(colour_of(label)).hex()
 
 
 class LiveView(Canvas):
+    """The canvas, with its switches in `menu`."""
+
     backdrop_chosen = Signal()
 
     def __init__(self, menu: QMenu) -> None:
@@ -48,10 +51,11 @@ class LiveView(Canvas):
         self._in_use = self.backdrops.checkedAction()
 
     def show_update(self, update: Update, selected: int | None) -> None:
+        """Show an `update`, with the `selected` object's projection and predicted pose."""
         overlays: list[Shape | PoseMarker] = []
         for label, result in update.results.items():
             if not result.outline.is_empty:
-                tag = f"Object {label}" if len(update.results) > 1 else ""
+                tag = str(label) if len(update.results) > 1 else ""
                 overlays += self._overlays(result, object_colour(label), tag, label == selected)
         self.show_image(update.image)
         self.show_overlays(overlays)
@@ -60,10 +64,10 @@ class LiveView(Canvas):
         overlays: list[Shape | PoseMarker] = []
         if self.contour.isChecked():
             fill = 0 if self.backdrop else 0.15
-            overlays.append(Shape(result.contours, colour, width=2.5 if selected else 1.5, fill=fill, tag=tag))
-        if self.projection.isChecked():
+            overlays.append(Shape(result.contours, colour, width=2.5 if selected else 1, fill=fill, tag=tag))
+        if selected and self.projection.isChecked():
             overlays.append(Shape(result.projection.contours(), TEXT, "dashed", 1))
-        if self.prediction.isChecked() and (pose := result.predicted):
+        if selected and self.prediction.isChecked() and (pose := result.predicted):
             overlays.append(PoseMarker(pose.x, pose.y, pose.angle_deg, WARNING))
         return overlays
 

@@ -40,6 +40,12 @@ NEWS_S = 4.0
 
 
 class LiveWindow(QMainWindow):
+    """Shows a `session`.
+
+    `new_session` is called when the user picks another source, and a camera is then asked for `size`. Each recording is
+    a new folder in `recordings`.
+    """
+
     drawn = Signal(object)  # an update, once it has been painted
 
     def __init__(
@@ -49,7 +55,6 @@ class LiveWindow(QMainWindow):
         recordings: Path = Path(),
         size: tuple[int, int] = DEFAULT_SIZE,
     ) -> None:
-        """`new_session` is called when the user picks another source; each recording is a folder in `recordings`."""
         super().__init__()
         self.resize(1320, 820)
         self._recordings = recordings
@@ -103,6 +108,8 @@ class LiveWindow(QMainWindow):
         self.setCentralWidget(panel(row(column(canvas, self.history, spacing=0), side, spacing=0)))
         self._source.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
         self.statusBar().setSizeGripEnabled(False)
+        self._no_network = label("Tracking without the network: its weights are unavailable", "muted")
+        self.statusBar().addPermanentWidget(self._no_network)
 
     def _start(self, session: LiveSession) -> None:
         self.session, self.update_shown, self._failure = session, None, ""
@@ -147,7 +154,7 @@ class LiveWindow(QMainWindow):
         self.canvas.viewport().repaint()  # now, ahead of the plots
         self.gauges.note_drawn(update)
         self.drawn.emit(update)
-        self.history.add(update.shot.time, update.results.get(self.objects.selected or 0))
+        self.history.add(update.shot.time, self.objects.selected, update.results.get(self.objects.selected or 0))
         self.history.draw_next()
 
     def _tell(self, text: str) -> None:
@@ -165,6 +172,7 @@ class LiveWindow(QMainWindow):
         if session.capture.problem or self._failure:
             self.gauges.note_silence()
         self.objects.refresh()
+        self._no_network.setVisible(session.loader.network_missing)
         seconds = int(session.recording.seconds) if session.recording else None
         self.record.setChecked(seconds is not None)
         self.record.setIconText("Record" if seconds is None else f"Recording {seconds // 60}:{seconds % 60:02}")
@@ -174,17 +182,19 @@ class LiveWindow(QMainWindow):
         session, update = self.session, self.update_shown
         if problem := self._failure or session.capture.problem:
             return problem, WARNING
+        if (downloaded := session.loader.downloaded) is not None:
+            return f"Downloading the network's weights, once… {downloaded:.0%}", TEXT
         if update is None:
             return f"Opening {session.capture.feed.name}…", TEXT
         if not session.ready:
             return "Getting ready… The first start takes a few seconds.", TEXT
         if self.objects.redraw.isChecked():
-            return f"Drag a new box round Object {self.objects.selected}", TEXT
-        if lesson := session.lesson:
-            watching = f"Learning the shape: move it as it will move… {lesson.progress:.0%}"
-            return watching if lesson.progress < 1 else "Building the model…", GOOD
+            return f"Click Object {self.objects.selected}, or drag a new box round it", TEXT
+        if collector := session.collector:
+            watching = f"Learning the shape: move it as it will move… {collector.progress:.0%}"
+            return watching if collector.progress < 1 else "Building the model…", GOOD
         if lost := [f"Object {label}" for label, result in update.results.items() if result.status == "lost"]:
             return f"Lost: {', '.join(lost)}. Bring it back into view, or press D to redraw it.", BAD
         if time.monotonic() < self._news_until:
             return self._news, TEXT
-        return "" if session.labels else "Drag a box round a hand, a face or a mug", TEXT
+        return "" if session.labels else "Click a hand, a face or a mug, or drag a box round it", TEXT

@@ -3,6 +3,7 @@
 import hashlib
 import threading
 from collections.abc import Sequence
+from contextlib import nullcontext
 from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,7 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from phitrack.networks.cache import cached_session
-from phitrack.networks.runtime import thread_count
+from phitrack.networks.runtime import gpu_providers, thread_count
 from phitrack.networks.sam2.values import MEMORY_SLOTS, Embedding, Label, Memory, Prediction, Recalled
 
 if TYPE_CHECKING:
@@ -31,6 +32,7 @@ class Sam2:
         self._weights, self._quantised = weights, quantised
         self._sessions: dict[tuple[str, int, int], InferenceSession] = {}
         self._lock = threading.Lock()
+        self._gpu = threading.Lock() if gpu_providers() else nullcontext()  # DirectML takes one call at a time.
 
     def encode(self, image: np.ndarray) -> Embedding:
         """The image is (N, N, 3) RGB uint8, and N a multiple of 64."""
@@ -122,7 +124,8 @@ class Sam2:
                 if key not in self._sessions:
                     name = f"sam2-{_graph_version()}/{part}-{size}-{8 if self._quantised else 32}bit"
                     self._sessions[key] = cached_session(name, partial(self._build, part, size))
-        return self._sessions[key].run(None, inputs)
+        with self._gpu:
+            return self._sessions[key].run(None, inputs)
 
     def _build(self, part: str, size: int) -> bytes:
         from phitrack.networks.sam2.graphs import build_graph

@@ -1,0 +1,43 @@
+"""Slow work on one picture, beside the frame loop, and the way back to the present."""
+
+import threading
+from collections.abc import Callable
+
+from phitrack.live.capture import Picture
+from phitrack.tracking import Tracker
+
+MAX_BACKLOG = 16
+"""Pictures. Beyond it every other one is dropped, so that no gap is much longer than the rest."""
+
+
+class CatchUp:
+    """A tracker that takes its time over one `picture`, on a helper thread, and then tracks those that it missed."""
+
+    def __init__(self, picture: Picture) -> None:
+        self.picture = picture
+        self._backlog: list[Picture] = []
+        self._ready: Tracker | None = None
+        self._lock = threading.Lock()
+
+    def run(self, slow: Callable[[], Tracker]) -> None:
+        """On the helper thread. `slow` gives a tracker that has dealt with the picture."""
+        tracker = slow()
+        for _ in range(2 * MAX_BACKLOG):  # A machine that cannot gain on the camera stops trying.
+            with self._lock:
+                # Once the network has missed the object, colours alone must not find it.
+                if tracker.lost or not self._backlog:
+                    break
+                picture = self._backlog.pop(0)
+            tracker.step(picture.image, picture.time, look=False)
+        self._ready = tracker
+
+    def offer(self, picture: Picture) -> Tracker | None:
+        """The tracker, if it is ready to step into this `picture`. Otherwise the picture is kept for it."""
+        if picture.index <= self.picture.index:
+            return None
+        with self._lock:
+            if not self._ready:
+                if len(self._backlog) == MAX_BACKLOG:
+                    del self._backlog[::2]
+                self._backlog.append(picture)
+            return self._ready
