@@ -26,9 +26,9 @@ class User:
     def on_screen(self, point):
         return self.window.canvas.to_screen().map(QPointF(*map(float, point))).toPoint()
 
-    def drag(self, *points, button=LEFT):
+    def drag(self, *points, button=LEFT, keys=Qt.KeyboardModifier.NoModifier):
         viewport, places = self.window.canvas.viewport(), [self.on_screen(point) for point in points]
-        QTest.mousePress(viewport, button, pos=places[0])
+        QTest.mousePress(viewport, button, keys, pos=places[0])
         for place in places[1:]:
             QTest.mouseMove(viewport, place)
         QTest.mouseRelease(viewport, button, pos=places[-1])

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QDialog, QLabel, QLineEdit, QMessageBox
 
 from files.media import discs, save
 from phitrack import pipeline, scenes
-from phitrack.annotation import Status
+from phitrack.annotation import Project, Status
 from phitrack.io import read_labels, write_labels
 from phitrack.io.video import VideoSource
 from phitrack.metrics import jaccard
@@ -34,7 +34,9 @@ def original(tmp_path_factory):
 
 @pytest.fixture
 def clip(original, tmp_path):
-    return shutil.copy(original, tmp_path / "runner.mp4")
+    clip = shutil.copy(original, tmp_path / "runner.mp4")
+    Project.create(f"{clip}.phitrack", clip, "fast").close()
+    return clip
 
 
 @pytest.fixture
@@ -72,6 +74,7 @@ def test_outline_track_correct_undo_close_reopen_export(use, clip, tmp_path):
     state = user.window.state
     x, y, width, height = cv2.boundingRect(SCENE[0].labels)
     user.drag((x - 5, y - 5), (x + width + 5, y + height + 5))
+    user.until(lambda: not state.drawing)
     assert jaccard(mask_of(user), SCENE[0].visible()) > 0.6
     assert "press T" in user.window.canvas.notice
     assert user.window.pointer.text().endswith(f"x {x + width + 5}, y {y + height + 5}")
@@ -95,7 +98,7 @@ def test_outline_track_correct_undo_close_reopen_export(use, clip, tmp_path):
     assert not user.window.isVisible()
 
     user = use(EditorWindow(open_project(clip)))
-    user.press("PgDown")
+    user.press("PgUp")
     assert np.array_equal(mask_of(user), corrected)
     user.press("Ctrl+E")
     dialog = user.window.findChild(ExportDialog)
@@ -163,7 +166,9 @@ def test_a_range_marked_on_the_timeline_becomes_absent(tracked):
 def test_review_jumps_to_the_suggested_frame_which_can_be_accepted(tracked):
     project = tracked.window.state.project
     _, frame = project.suggest()
-    tracked.press("W", "K")
+    tracked.press("W")
+    assert project.assess(1).reason[frame] in tracked.window.statusBar().currentMessage()
+    tracked.press("K")
     assert project.keyframes(1) == [0, frame]
     tracked.press("Del")
     assert project.keyframes(1) == [0]
@@ -178,26 +183,24 @@ def test_playback_runs_until_the_user_steps(tracked, qtbot):
     assert state.frame == 0
 
 
-def test_plots_and_mode_sliders_are_linked_to_the_frame(tracked):
+def test_plots_and_modes_are_linked_to_the_frame(tracked):
     window, state = tracked.window, tracked.window.state
-    area = window.transport.plots.plots["Area (px)"]
+    area = window.curves.plots["Area (px)"]
     assert area.curves["area"].yData[0] == pytest.approx(SCENE[0].visible().sum(), rel=0.05)
     place = area.axes.getViewBox().mapViewToScene(QPoint(11, 0))
     QTest.mouseClick(area.axes.viewport(), LEFT, pos=QPoint(round(place.x()), 20))
     assert state.frame == 11
-    slider = window.model.rows[0].slider
-    tracked.until(lambda: slider.value() == round(20 * np.clip(state.shapes.coefficients[11, 0], -3, 3)))
-    before = window.model.view.grab().toImage()
-    QTest.mouseClick(slider, LEFT, pos=QPoint(slider.width() - 2, slider.height() // 2))
-    assert window.model.view.grab().toImage() != before and state.project.keyframes(1) == [0]
+    tracked.until(lambda: window.model.modes[0].caption.text().endswith(f"{state.shapes.coefficients[11, 0]:+.1f}σ"))
 
 
 def test_the_plot_of_a_large_area_has_numbers_on_its_axis(user):
     user.press("P")
     user.click((20, 20), (400, 20), (400, 220), (20, 220))
     user.press("Return")
-    user.until(lambda: user.window.state.shapes)
-    axis = user.window.transport.plots.plots["Area (px)"].axes.getAxis("left")
+    user.window.state.project.set_keyframe(1, 1, mask_of(user))
+    user.window.state.refresh()
+    user.until(user.window.curves.isVisible)
+    axis = user.window.curves.plots["Area (px)"].axes.getAxis("left")
     picture = QPicture()
     with QPainter(picture) as painter:
         assert "76k" in [text for *_, text in axis.generateDrawSpecs(painter)[2]]
@@ -293,6 +296,7 @@ def test_the_export_dialog_says_how_many_lost_frames_it_left_out(use, tmp_path):
     for frame, image in enumerate(images):
         save(tmp_path / f"frames/{frame}.png", image * (frame < 4))
     project = open_project(tmp_path / "frames")
+    project.configure("fast")
     project.set_keyframe(project.add_object(), 0, truth[0])
     user = use(EditorWindow(project))
     user.press("Ctrl+E")
@@ -301,7 +305,7 @@ def test_the_export_dialog_says_how_many_lost_frames_it_left_out(use, tmp_path):
 
 
 def test_a_run_opens_a_second_time_with_its_edits(clip, tmp_path):
-    pipeline.track(clip, tmp_path / "run", init=save(tmp_path / "first.png", SCENE.visible()[0]), end=1)
+    pipeline.track(clip, tmp_path / "run", init=save(tmp_path / "first.png", SCENE.visible()[0]), end=1, config="fast")
     with open_project(tmp_path / "run") as project:
         project.update_object(1, name="runner")
     with open_project(tmp_path / "run") as project:

@@ -36,6 +36,11 @@ class Assessment(NamedTuple):
     decided: np.ndarray
     """A person has outlined the object here, or said that it is absent."""
 
+    @property
+    def doubtful(self) -> np.ndarray:
+        """Whether each frame should be shown as such."""
+        return self.doubt > 1 - DOUBTFUL
+
     @classmethod
     def of(cls, timeline: Timeline, marked_absent: np.ndarray, drawn: list[int], cuts: Sequence[int]) -> "Assessment":
         """Of the frames in `timeline`, given the `cuts`. Those `drawn`, `marked_absent` or stale are not judged."""

@@ -1,55 +1,52 @@
-"""The selected object's shape model, with a slider per mode."""
+"""The selected object's shape model: the present frame's instance, and what the first few modes do."""
 
 from functools import partial
 from pathlib import Path
 
 import numpy as np
-from PySide6.QtCore import QSignalBlocker, QTimer
+from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QFileDialog, QMenu, QWidget
 
 from phitrack.shape import ShapeModel
 from phitrack_apps.gui.editor.state import EditorState
-from phitrack_apps.gui.widgets.controls import add_action, button, column, heading, label, row, slider
+from phitrack_apps.gui.widgets.controls import add_action, button, column, heading, label, panel, row
 from phitrack_apps.gui.widgets.model_view import MODEL_FILES, ModelView, save_model
 
-STEPS_PER_SIGMA = 20
-REACH_SIGMAS = 3
+SHOWN_MODES = 3
+REACH_SIGMAS = 2
 FOLLOW_MS, SETTLE_MS = 60, 200
 
 
-class ModeRow(QWidget):
-    def __init__(self, mode: int) -> None:
-        super().__init__()
-        self.slider = slider(-REACH_SIGMAS * STEPS_PER_SIGMA, REACH_SIGMAS * STEPS_PER_SIGMA)
-        name, self.share, self.sigmas = label(f"λ{mode + 1}"), label(kind="muted"), label(kind="muted")
-        self.share.setToolTip("This mode's share of the variance")
-        for part, width in ((name, 24), (self.share, 34), (self.sigmas, 42)):
-            part.setFixedSize(width, 18)
-        self.setLayout(row(name, self.share, self.slider, self.sigmas))
+class ModeView(QWidget):
+    """One mode: the shapes at its two extremes, its share of the variance, and the present frame's λ."""
 
-    def show_value(self, sigmas: float) -> None:
-        with QSignalBlocker(self.slider):
-            self.slider.setValue(round(sigmas * STEPS_PER_SIGMA))
-        self.sigmas.setText(f"{sigmas:+.1f}σ")
+    def __init__(self) -> None:
+        super().__init__()
+        self.view, self.caption = ModelView(""), label(kind="muted")
+        self.view.setFixedHeight(72)
+        self.caption.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self.caption.setFixedSize(84, 16)
+        self.caption.setStyleSheet("font-size: 10px")
+        self.setToolTip(f"Filled: +{REACH_SIGMAS}σ. Dotted: −{REACH_SIGMAS}σ. Below: its share, and this frame's λ.")
+        self.setLayout(column(self.view, self.caption, spacing=2))
 
 
 class ModelPanel(QWidget):
-    """The sliders follow the present frame. Moving one shows what its mode does, and edits nothing."""
+    """The model of the selected object of `state`. It adds loading and saving one to `menu`."""
 
     def __init__(self, state: EditorState, menu: QMenu) -> None:
         super().__init__()
         self._state = state
-        self._coefficients = np.zeros(0)
-        self.view = ModelView("The object's shape model is learnt from its outlines.")
-        self.rows: list[ModeRow] = []
+        self.view, self.modes = ModelView(""), [ModeView() for _ in range(SHOWN_MODES)]
+        self.view.setFixedHeight(110)
         self.load = add_action(menu, "Use a shape model as the prior…", self._load, picture="open")
         self._forget = add_action(menu, "Stop using that model", partial(self._set_prior, None))
-        self.save = add_action(menu, "Save the shape model…", lambda: save_model(self, self.view.model), picture="save")
-        self._origin, self._sliders = label(kind="muted"), column(spacing=2)
-        title = row(
-            heading("Shape model"), None, button(self.load, text=False), button(self.save, text=False), spacing=0
-        )
-        self.setLayout(column(title, self.view, self._origin, self._sliders, spacing=4))
+        self.save = add_action(menu, "Save the shape model…", lambda: save_model(self, self._model), picture="save")
+        self._origin = label(kind="muted")
+        self._pictures = panel(column(self.view, row(*self.modes, None), spacing=4))
+        buttons = (button(action, text=False) for action in (self.load, self.save))
+        title = row(heading("Shape model"), None, *buttons, spacing=0)
+        self.setLayout(column(title, self._origin, self._pictures, spacing=4))
         state.reshaped.connect(self._show_model)
         self._follow = QTimer(self, singleShot=True)
         self._follow.timeout.connect(self._show_frame)
@@ -57,6 +54,7 @@ class ModelPanel(QWidget):
         self._show_model()
 
     def shut_down(self) -> None:
+        """Read the project no more."""
         self._follow.stop()
 
     @property
@@ -65,16 +63,15 @@ class ModelPanel(QWidget):
 
     def _show_model(self) -> None:
         model, given = self._model, self._state.project.prior is not None
-        shares = [] if model is None else list(model.shares)
-        for mode in range(len(self.rows), len(shares)):
-            self.rows.append(ModeRow(mode))
-            self.rows[mode].slider.valueChanged.connect(partial(self._move_mode, mode))
-            self._sliders.addWidget(self.rows[mode])
-        for mode, mode_row in enumerate(self.rows):
-            mode_row.setVisible(mode < len(shares))
-            mode_row.share.setText(f"{shares[mode]:.0%}" if mode < len(shares) else "")
-        origin = "Given" if given else "Learnt from this object"
-        self._origin.setText("" if model is None else f"{origin} · modes: {len(shares)}")
+        count = len(model.modes) if model else 0
+        self._pictures.setVisible(bool(model and (count or given)))
+        for mode, mode_view in enumerate(self.modes):
+            mode_view.setVisible(mode < count)
+            if mode < count:
+                extreme = REACH_SIGMAS * np.eye(count)[mode]
+                mode_view.view.show_model(model, extreme, self._state.colour, dotted=-extreme)
+        origin = f"{'Given' if given else 'Learnt from this object'} · {count} mode{'s' * (count != 1)}"
+        self._origin.setText(origin if count or given else "It is learnt as the object is tracked.")
         self.save.setEnabled(model is not None)
         self._forget.setEnabled(given)
         self._show_frame()
@@ -89,21 +86,15 @@ class ModelPanel(QWidget):
 
     def _show_frame(self) -> None:
         state, model = self._state, self._model
-        coefficients = state.shapes.coefficients[state.frame] if state.shapes else np.zeros(0)
-        if model and state.selected is not None and np.isnan(coefficients).any():  # not among the sampled frames
+        if not (model and state.shapes and state.selected is not None):
+            return
+        coefficients = state.shapes.coefficients[state.frame]
+        if np.isnan(coefficients).any():  # not among the sampled frames
             outline = state.project.region(state.selected, state.frame).outline()
             coefficients = coefficients if outline.is_empty else model.project(outline)[1]
-        self._coefficients = np.nan_to_num(coefficients)
-        self._show_instance()
-
-    def _move_mode(self, mode: int, steps: int) -> None:
-        self._coefficients[mode] = steps / STEPS_PER_SIGMA
-        self._show_instance()
-
-    def _show_instance(self) -> None:
-        for mode_row, sigmas in zip(self.rows, self._coefficients, strict=False):
-            mode_row.show_value(sigmas)
-        self.view.show_model(self._model, self._coefficients, self._state.colour)
+        for mode, (view, share, sigmas) in enumerate(zip(self.modes, model.shares, coefficients, strict=False), 1):
+            view.caption.setText(f"λ{mode} {share:.0%}" + (f" {sigmas:+.1f}σ" if np.isfinite(sigmas) else ""))
+        self.view.show_model(model, np.nan_to_num(coefficients), state.colour)
 
     def _load(self) -> None:
         if name := QFileDialog.getOpenFileName(self, "Use a shape model as the prior", filter=MODEL_FILES)[0]:

@@ -21,7 +21,7 @@ from phitrack_apps.gui.widgets.messages import busy, confirm
 
 
 def project_file(source: Path, series: str | None = None) -> Path:
-    """Where a source's project is kept unless the user says otherwise: beside it, and named after it."""
+    """Where the project of `source`, or of one `series` of it, is kept by default: beside it, and named after it."""
     source = Path(os.path.abspath(source))  # noqa: PTH100  # resolve() would follow a link out of the user's folder
     chosen = f".series-{quote(series, safe='')}" if series else ""
     return source if source.suffix.lower() == SUFFIX else Path(f"{source}{chosen}{SUFFIX}")
@@ -33,7 +33,7 @@ def open_project(
     create: Callable[[Path, Path], Project] = Project.create,
     parent: QWidget | None = None,
 ) -> Project | None:
-    """Reopen the project of `source`, or create it. None means that the user cancelled a question."""
+    """Reopen the project of `source` in `file`, or `create` it. None if the user cancels a question over `parent`."""
     if file is None:
         file = project_file(source)
         if source.exists() and not file.exists() and not os.access(file.parent, os.W_OK):
@@ -68,7 +68,7 @@ def open_project(
 def open_series(
     study: Path, parent: QWidget | None, file: Path | None = None, current: Path | None = None
 ) -> Project | None:
-    """Ask which series. Each choice has a project of its own; the `current` one is not opened twice."""
+    """Ask over `parent` which series of `study` to open in `file`. The `current` project is not opened twice."""
     if not (series := SeriesDialog(study, parent).ask()) or project_file(study, series) == current:
         return None
     with busy():
@@ -100,7 +100,7 @@ def _relocated(file: Path, found: Path) -> Project:
 
 
 class Opener(QObject):
-    """The two Open entries of a File menu."""
+    """The two Open entries of the File `menu` of `window`, whose project is `current`."""
 
     opened = Signal(object)
 
@@ -124,6 +124,7 @@ class Opener(QObject):
         )
 
     def open(self, name: str) -> None:
+        """Open the file or folder `name`."""
         if not name or (self._current and project_file(Path(name)).resolve() == self._current.resolve()):
             return
         if project := open_project(Path(name), parent=self._window):

@@ -5,7 +5,7 @@ import time
 from concurrent.futures import Future
 from functools import cache
 
-from PySide6.QtCore import QSignalBlocker, QTimer
+from PySide6.QtCore import QSignalBlocker, QTimer, Signal
 from PySide6.QtWidgets import QMenu, QWidget
 
 from phitrack.settings import load_settings, presets
@@ -32,6 +32,10 @@ RESHAPE_AT = {10 * 3**power for power in range(12)}  # refreshes; ever more seld
 
 
 class TrackingPanel(QWidget):
+    """Tracks the project of `state`, and adds that to `menu`."""
+
+    finished = Signal()
+
     def __init__(self, state: EditorState, menu: QMenu) -> None:
         super().__init__()
         self._state = state
@@ -42,9 +46,15 @@ class TrackingPanel(QWidget):
         self._refresh = QTimer(self, interval=REFRESH_MS)
         self._refresh.timeout.connect(self._show_progress)
 
-        self.action = add_action(menu, "Track, or stop tracking", self._toggle, "T", picture="track", short="Track")
-        is_study = state.project.phases is not None
-        self._automatic = add_action(menu, "Track after every edit", self._after_edit, checked=is_study)
+        self._edited: int | None = None  # the frame of the last edit, until it is tracked from
+        self._restart = self._waiting = False
+
+        self.action = state.add_action(menu, "Track, or stop tracking", self._toggle, "T", picture="track")
+        self.action.setIconText("Track")
+        self.automatic = add_action(menu, "Track automatically", self._after_edit, checked=True)
+        self.automatic.setToolTip("After every edit" if state.project.phases else "When you leave an edited frame")
+        self.network_notice = label(kind="warning", wrap=True)
+        self.network_notice.hide()
         self.progress = progress_bar()
         self.progress.setMaximumWidth(180)
         self.preset = chooser(*presets())
@@ -56,7 +66,8 @@ class TrackingPanel(QWidget):
                 heading("Tracking"),
                 row(label("Preset"), None, self.preset),
                 row(label("Prior strength"), self.strength, self._strength_text, spacing=10),
-                checkbox(self._automatic),
+                checkbox(self.automatic),
+                self.network_notice,
             )
         )
         self.preset.textActivated.connect(self._set_preset)
@@ -64,27 +75,41 @@ class TrackingPanel(QWidget):
         self.strength.valueChanged.connect(self._set_strength)
         state.changed.connect(self._show_settings)
         state.edited.connect(self._after_edit)
+        state.moved.connect(self._after_move)
+        state.network.changed.connect(self._show_network)
 
     @property
     def running(self) -> bool:
-        return self._worker.busy
+        """Whether it is tracking, or will as soon as the network has been loaded."""
+        return self._worker.busy or self._waiting
 
     def start(self, follow: bool) -> None:
-        if self.running or not (stale := self._state.stale_count()):
+        """Track what is stale. With `follow`, the picture goes with the tracker."""
+        state = self._state
+        if self._worker.busy or not (stale := state.stale_count()):
+            return
+        state.following, self._waiting = follow, state.network.loading
+        self._show_running(True)
+        if self._waiting:
             return
         self._cancel.clear()
-        self._state.following = follow
+        near, self._edited = None if follow or state.project.phases else self._edited, None
         self._finished, self._started, self._refreshes = [], time.monotonic(), 0
         self.progress.setRange(0, stale)
         self.progress.setValue(0)
-        self._show_running(True)
-        track = self._state.project.track
-        self._worker.run(lambda: track(cancel=self._cancel, on_frame=self._note_frame), self._finish)
+        self._refresh.start()
+        self._worker.run(lambda: state.project.track(None, self._cancel, self._note_frame, near), self._finish)
 
     def stop(self) -> None:
+        """Keep what is finished."""
         self._cancel.set()
+        self._restart = False
+        if self._waiting:
+            self._waiting = False
+            self._show_running(False)
 
     def shut_down(self) -> None:
+        """Stop, and wait for that."""
         self.stop()
         self._refresh.stop()
         self._worker.close()
@@ -101,8 +126,33 @@ class TrackingPanel(QWidget):
             state.said.emit("Outline an object on one frame first.")
 
     def _after_edit(self) -> None:
-        if self._automatic.isChecked():
+        """A clip waits until the user leaves the frame, as more clicks and more objects usually follow."""
+        state = self._state
+        self._edited = state.frame
+        if self.automatic.isChecked() and state.project.phases:
             self.start(follow=False)
+
+    def _after_move(self) -> None:
+        state = self._state
+        if self.automatic.isChecked() and self._edited not in (None, state.frame) and not state.project.phases:
+            if self._worker.busy:  # Begun again, it shows the edit's neighbours first.
+                self._restart = True
+                self._cancel.set()
+            else:
+                self.start(follow=False)
+
+    def _show_network(self) -> None:
+        network = self._state.network
+        self.network_notice.setText(network.notice)
+        self.network_notice.setVisible(bool(network.notice) and not network.loading)
+        if not self._worker.busy:
+            self.progress.setVisible(bool(network.progress[1]))
+            self.progress.setRange(0, network.progress[1])
+            self.progress.setValue(network.progress[0])
+        if self._waiting and not network.loading:
+            self._waiting = False
+            self._show_running(False)
+            self.start(self._state.following)
 
     def _note_frame(self, _object_id: int, frame: int) -> None:
         self._finished.append(frame)
@@ -133,16 +183,18 @@ class TrackingPanel(QWidget):
             count, seconds = done.result(), time.monotonic() - self._started
             stopped = self._cancel.is_set()
             self._state.said.emit(f"{'Stopped after' if stopped else 'Tracked'} {count:,} frames in {seconds:.1f} s.")
-            if self._automatic.isChecked() and count and not stopped:
-                self.start(follow=False)  # whatever was edited meanwhile
+            after_edit = self.automatic.isChecked() and self._state.project.phases and count and not stopped
+            if self._restart or after_edit:
+                self._restart = False
+                self.start(follow=False)
+            if not self.running:
+                self.finished.emit()
 
     def _show_running(self, running: bool) -> None:
         self.action.setIconText("Stop" if running else "Track")
         self.action.setIcon(icon("stop" if running else "track"))
         self.progress.setVisible(running)
-        if running:
-            self._refresh.start()
-        else:
+        if not running:
             self._refresh.stop()
 
     def _show_settings(self) -> None:
@@ -163,7 +215,7 @@ class TrackingPanel(QWidget):
     def _usual(self) -> dict[str, float]:
         state = self._state
         if state.project.phases and state.project.preset == "default":
-            return _prior_weights("cardiac" if state.starts_by_click else "echo")
+            return _prior_weights("cardiac" if state.finds_heart else "echo")
         return _prior_weights(state.project.preset)
 
     def _set_preset(self, name: str) -> None:

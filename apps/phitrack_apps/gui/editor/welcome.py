@@ -18,6 +18,8 @@ from phitrack_apps.gui.widgets.theme import ACCENT
 
 
 class WelcomeWindow(QMainWindow):
+    """Asks for something to open."""
+
     opened = Signal(object)
 
     def __init__(self) -> None:
@@ -31,7 +33,11 @@ class WelcomeWindow(QMainWindow):
         add_action(menu, "Quit", self.close, "Ctrl+Q")
         logo = label()
         logo.setPixmap(icon("logo", ACCENT).pixmap(72))
-        lines = [logo, label("phitrack", "title"), label("Outline once, track, correct a few frames, export.", "muted")]
+        lines = [
+            logo,
+            label("phitrack", "title"),
+            label("Click an object, track, correct a few frames, export.", "muted"),
+        ]
         hint = label("or drop one here", "muted")
         for line in (*lines, hint):
             line.setAlignment(Qt.AlignmentFlag.AlignCenter)
@@ -48,7 +54,7 @@ class WelcomeWindow(QMainWindow):
 
 
 class Desk:
-    """Holds the one open window, and replaces it when it opens another project."""
+    """Holds the one open window, on `project` if there is one, and replaces it when it opens another project."""
 
     def __init__(self, project: Project | None) -> None:
         threading.Thread(target=warm_up).start()  # so that the first box does not wait for the compiler

@@ -26,6 +26,7 @@ from phitrack_apps.gui.widgets.icons import icon
 from phitrack_apps.gui.widgets.messages import reporting
 
 Part = QWidget | QLayout | None  # None stretches
+TOOLBAR_HEIGHT = 34  # fixed, so that a tool's options never move the picture
 
 
 def add_action(
@@ -171,6 +172,7 @@ def add_toolbar(window: QMainWindow, *parts: Part) -> None:
     bar.toggleViewAction().setVisible(False)
     content = panel(row(*parts, spacing=3))
     content.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
+    content.setFixedHeight(TOOLBAR_HEIGHT)
     bar.addWidget(content)
 
 

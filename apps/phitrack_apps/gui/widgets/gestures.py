@@ -15,25 +15,37 @@ GRAB = 7  # screen pixels within which two points count as one
 class Gesture:
     """Collects points until the drawing is finished, then hands it to `done`."""
 
+    counts_double_clicks = True
+    """Whether the second click of a double click is a click of its own."""
+
     def __init__(self, done: Callable[..., object]) -> None:
         self.done = done
         self.points: list[QPointF] = []
         self.pointer: QPointF | None = None
+        self.modifiers = Qt.KeyboardModifier.NoModifier  # when the button went down
         self.zoom = 1.0  # screen pixels per image pixel
 
     def press(self, point: QPointF) -> None:
+        """The left button goes down at `point`."""
         self.points = [point]
 
-    def drag(self, point: QPointF) -> None: ...
+    def drag(self, point: QPointF) -> None:
+        """The pointer moves to `point` with the button down."""
 
-    def release(self) -> None: ...
+    def release(self) -> None:
+        """The left button comes up."""
+
+    def right_click(self, point: QPointF) -> None:
+        """The right button is clicked at `point`, without a drag."""
 
     def finish(self) -> None:
         """Enter, or a double click."""
 
-    def paint(self, painter: QPainter, to_screen: QTransform) -> None: ...
+    def paint(self, painter: QPainter, to_screen: QTransform) -> None:
+        """Draw what is in progress with `painter`, mapping image points by `to_screen`."""
 
     def cancel(self) -> None:
+        """Forget the points so far."""
         self.points = []
 
     def _take(self) -> np.ndarray:
@@ -42,13 +54,15 @@ class Gesture:
 
 
 class ClickGesture(Gesture):
+    """One (x, y) point."""
+
     def release(self) -> None:
         if self.points:
             self.done(tuple(self._take()[0]))
 
 
 class BoxGesture(Gesture):
-    """A dragged box (x, y, w, h). A click without a drag goes to `clicked`."""
+    """A dragged box (x, y, w, h), for `done`. A click without a drag goes to `clicked`."""
 
     def __init__(self, done: Callable[[Box], object], clicked: Callable[[tuple[float, float]], object]) -> None:
         super().__init__(done)
@@ -75,8 +89,33 @@ class BoxGesture(Gesture):
             painter.drawRect(to_screen.mapRect(QRectF(self.points[0], self.points[1]).normalized()))
 
 
+class PromptGesture(BoxGesture):
+    """A box for `done`, or a point for `clicked` that says whether it is inside. With Ctrl, the point is `picked`."""
+
+    counts_double_clicks = False
+
+    def __init__(
+        self,
+        done: Callable[[Box], object],
+        clicked: Callable[[tuple[float, float], bool], object],
+        picked: Callable[[tuple[float, float]], object],
+    ) -> None:
+        super().__init__(done, self._left_click)
+        self._prompted, self._picked = clicked, picked
+
+    def right_click(self, point: QPointF) -> None:
+        self._prompted((point.x(), point.y()), False)
+
+    def _left_click(self, point: tuple[float, float]) -> None:
+        keys = Qt.KeyboardModifier
+        if self.modifiers & keys.ControlModifier:
+            self._picked(point)
+        else:
+            self._prompted(point, not self.modifiers & (keys.ShiftModifier | keys.AltModifier))
+
+
 class StrokeGesture(Gesture):
-    """A line drawn with a round brush. `done` gets its points and its radius in image pixels."""
+    """A line drawn with a round brush of this `colour` and `width`. `done` gets its points and radius in the image."""
 
     def __init__(self, done: Callable[[np.ndarray, float], object], colour: str, width: Callable[[], int]) -> None:
         super().__init__(done)

@@ -20,7 +20,10 @@ PATHS = {
     "brush": "M20 4l-9.5 8 2 2zM9 14c-4 0-2 4-5 6 4 1 7.5-1 7-4z",
     "eraser": "M14 4l6.5 6.5L11 20H7.5L3 15.5zM8.5 10l6 6M11 20h9",
     "pan": "M12 3v18M3 12h18M9.5 5.5L12 3l2.5 2.5M9.5 18.5L12 21l2.5-2.5M5.5 9.5L3 12l2.5 2.5M18.5 9.5L21 12l-2.5 2.5",
-    "point": _circle(12, 12, 6) + "M12 2v6M12 16v6M2 12h6M16 12h6",
+    "lock": "M6 11h12v9H6zM8.5 11V8a3.5 3.5 0 0 1 7 0v3",
+    "up": "M12 19V5M6.5 10.5L12 5l5.5 5.5",
+    "down": "M12 5v14M6.5 13.5L12 19l5.5-5.5",
+    "click": _circle(12, 12, 6) + "M12 2v6M12 16v6M2 12h6M16 12h6",
     "undo": "M8 5L4 9l4 4M4 9h11a5 5 0 0 1 0 10h-4",
     "redo": "M16 5l4 4-4 4M20 9H9a5 5 0 0 0 0 10h4",
     "track": _circle(15, 12, 5.5) + "M2 12h4M4 7h3M4 17h3",
@@ -47,14 +50,20 @@ PATHS = {
 
 
 def icon(name: str, colour: str = TEXT) -> QIcon:
+    """The icon called `name`, in this `colour`."""
     drawn = QIcon(_render(PATHS[name], f'fill="none" stroke="{colour}"'))
     drawn.addPixmap(_render(PATHS[name], f'fill="none" stroke="{FAINT}"'), QIcon.Mode.Disabled)
     return drawn
 
 
-def swatch(colour: str) -> QIcon:
-    """A dot in an object's colour, which selection does not tint."""
-    dot = _render(_circle(12, 12, 8), f'fill="{QColor(colour).name()}"')
+def swatch(colour: str, locked: bool = False) -> QIcon:
+    """A dot in an object's `colour`, or a padlock if it is `locked`. Selection does not tint it."""
+    name = QColor(colour).name()
+    dot = (
+        _render(PATHS["lock"], f'fill="none" stroke="{name}"')
+        if locked
+        else _render(_circle(12, 12, 8), f'fill="{name}"')
+    )
     drawn = QIcon(dot)
     drawn.addPixmap(dot, QIcon.Mode.Selected)
     return drawn

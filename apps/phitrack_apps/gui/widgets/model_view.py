@@ -18,6 +18,8 @@ MODEL_FILES = "Shape models (*.npz)"
 
 
 class ModelView(QWidget):
+    """Draws an instance over the dotted mean, or the `placeholder` while there is no model."""
+
     def __init__(self, placeholder: str) -> None:
         super().__init__()
         self.setFixedHeight(150)
@@ -27,10 +29,12 @@ class ModelView(QWidget):
         self._box: Box = (0, 0, 1, 1)  # round every training shape, so that the view stands still
         self._placeholder = placeholder
 
-    def show_model(self, model: ShapeModel | None, coefficients: np.ndarray | None, colour: str) -> None:
-        """Without coefficients, the instance is the mean."""
+    def show_model(
+        self, model: ShapeModel | None, coefficients: np.ndarray | None, colour: str, dotted: np.ndarray | None = None
+    ) -> None:
+        """Draw `model` at these `coefficients` in `colour`, over its `dotted` ones. None stands for the mean."""
         if model is not None and model is not self.model:
-            self._mean = Shape(_contours(model, None), MUTED, "dotted", 1)
+            self._mean = Shape(_contours(model, dotted), MUTED, "dotted", 1)
             self._box = Outline(model.grid, np.max([model.mean, *model.examples], axis=0)).box
         self.model = model
         self.instance = None if model is None else Shape(_contours(model, coefficients), colour, fill=0.2)
@@ -56,6 +60,7 @@ class ModelView(QWidget):
 
 
 def save_model(parent: QWidget, model: ShapeModel | None) -> None:
+    """Ask over `parent` where to save `model`, and do so."""
     if model and (name := QFileDialog.getSaveFileName(parent, "Save the shape model", "model.npz", MODEL_FILES)[0]):
         with writing(Path(name)):
             model.save(Path(name))

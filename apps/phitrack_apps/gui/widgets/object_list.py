@@ -1,6 +1,6 @@
 """The list of objects, each with its colour."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from PySide6.QtCore import QSignalBlocker, Qt, Signal
 from PySide6.QtGui import QColor
@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
 from phitrack_apps.gui.widgets.icons import swatch
 from phitrack_apps.gui.widgets.theme import MUTED
 
-ROW_HEIGHT = 24
+ROW_HEIGHT, MOST_ROWS = 20, 24
 
 
 class ObjectList(QTreeWidget):
@@ -22,7 +22,7 @@ class ObjectList(QTreeWidget):
         super().__init__()
         self._editable = editable
         self._ids: list[int] = []
-        self._colours: list[str] = []
+        self._marks: list[tuple[str, bool]] = []
         self.setColumnCount(2)
         self.setHeaderHidden(True)
         self.setRootIsDecorated(False)
@@ -31,14 +31,16 @@ class ObjectList(QTreeWidget):
         self.currentItemChanged.connect(lambda item: self.chosen.emit(self._id_of(item)) if item else None)
         self.itemChanged.connect(lambda item: self.retyped.emit(self._id_of(item), item.text(0), item.text(1)))
 
-    def show_objects(self, rows: Mapping[int, Sequence[str]], selected: int | None) -> None:
-        """`rows` maps each id to (colour, name, detail)."""
+    def show_objects(
+        self, rows: Mapping[int, Sequence[str]], selected: int | None, locked: Collection[int] = ()
+    ) -> None:
+        """`rows` maps each id to (colour, name, detail). One is `selected`, and some may be `locked`."""
         with QSignalBlocker(self):
-            colours = [colour for colour, *_ in rows.values()]
-            if (list(rows), colours) != (self._ids, self._colours):
-                self._ids, self._colours = list(rows), colours
+            marks = [(colour, object_id in locked) for object_id, (colour, *_) in rows.items()]
+            if (list(rows), marks) != (self._ids, self._marks):
+                self._ids, self._marks = list(rows), marks
                 self.clear()
-                self.addTopLevelItems([self._item(colour) for colour in colours])
+                self.addTopLevelItems([self._item(*mark) for mark in marks])
             for index, (object_id, (_, *texts)) in enumerate(rows.items()):
                 item = self.topLevelItem(index)
                 assert item is not None
@@ -46,11 +48,11 @@ class ObjectList(QTreeWidget):
                     item.setText(column, text)
                 if object_id == selected and item is not self.currentItem():
                     self.setCurrentItem(item)
-        self.setFixedHeight(ROW_HEIGHT * min(max(len(rows), 2), 6) + 10)
+        self.setFixedHeight(ROW_HEIGHT * min(max(len(rows), 2), MOST_ROWS) + 10)
 
-    def _item(self, colour: str) -> QTreeWidgetItem:
+    def _item(self, colour: str, locked: bool) -> QTreeWidgetItem:
         item = QTreeWidgetItem()
-        item.setIcon(0, swatch(colour))
+        item.setIcon(0, swatch(colour, locked))
         item.setForeground(1, QColor(MUTED))
         if self._editable:
             item.setFlags(item.flags() | Qt.ItemFlag.ItemIsEditable)

@@ -56,7 +56,7 @@ QSlider {{ min-height: 18px; }}
 QSlider::groove:horizontal {{ height: 4px; background: {LINE}; border-radius: 2px; }}
 QSlider::handle:horizontal {{ width: 12px; margin: -4px 0; border-radius: 6px; background: {TEXT}; }}
 QTreeWidget {{ background: {STAGE}; border: 1px solid {LINE}; border-radius: 6px; padding: 3px; outline: none; }}
-QTreeWidget::item {{ height: 24px; }}
+QTreeWidget::item {{ height: 20px; }}
 QTreeWidget::item:selected {{ background: #1d3557; color: {TEXT}; }}
 QProgressBar {{ background: {LINE}; border: none; border-radius: 3px; max-height: 6px; }}
 QProgressBar::chunk {{ background: {ACCENT}; border-radius: 3px; }}
@@ -66,12 +66,15 @@ QScrollArea[kind="sidebar"] {{ border: none; border-left: 1px solid {LINE}; }}
 QToolTip {{ background: {RAISED}; color: {TEXT}; border: 1px solid {LINE}; padding: 4px; }}
 QLabel[kind="heading"] {{ color: {MUTED}; font-size: 10px; font-weight: bold; letter-spacing: 1px; }}
 QLabel[kind="muted"] {{ color: {MUTED}; }}
+QLabel[kind="warning"] {{ color: {WARNING}; }}
+QSplitter::handle {{ background: {LINE}; height: 3px; }}
 QLabel[kind="figure"] {{ font-size: 17px; font-weight: bold; }}
 QLabel[kind="title"] {{ font-size: 26px; font-weight: bold; }}
 """
 
 
 def apply_theme(app: QApplication) -> None:
+    """Give `app` the palette and the style sheet."""
     role = QPalette.ColorRole
     palette = QPalette(QColor(RAISED), QColor(PANEL))
     for colour, roles in {
@@ -92,6 +95,7 @@ def apply_theme(app: QApplication) -> None:
 
 
 def tint(colour: str, opacity: float) -> QColor:
+    """`colour` at this `opacity`."""
     tinted = QColor(colour)
     tinted.setAlphaF(opacity)
     return tinted
