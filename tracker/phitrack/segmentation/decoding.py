@@ -9,12 +9,13 @@ import numpy as np
 from phitrack.geometry import Box, enclosing_box
 from phitrack.networks import Label, Prediction, Sam2
 from phitrack.networks.sam2.network import SIZE_STEP
-from phitrack.segmentation.crop import Crop, NetworkMask, surroundings
 from phitrack.segmentation.grid import blur
+from phitrack.segmentation.network_mask import NetworkMask, holds, surroundings, to_square
 from phitrack.segmentation.prompt import Click, Prompt, loosened
 from phitrack.segmentation.search import BoxSearch
 from phitrack.segmentation.specks import without_specks
 from phitrack.settings import Settings
+from phitrack.terms.network import Crop
 
 WIDE_SIZE = 0.75  # The size of the wider crops, as a share of `segment.network_size`.
 BOX_MARGIN = 0.2
@@ -72,7 +73,7 @@ class PromptDecoder:
         """
         crop = self._encode(surroundings(box, BOX_MARGIN, self._image.shape))
         odds, window = self._search.estimates(box)[-1].odds, self._search.grid(box).window
-        searched = NetworkMask(crop, crop.sample(odds, window.matrix))
+        searched = NetworkMask.sampled(crop, odds, window.matrix)
         found = searched.logits > 0
         x, y, width, height = box
         boxes = [(x + k * width, y + k * height, (1 - 2 * k) * width, (1 - 2 * k) * height) for k in INSETS]
@@ -118,28 +119,28 @@ class PromptDecoder:
 
         mask = decode(last.mask.crop)
         needed = loosened(prompt.pixels + ([box] if box else mask.boxes), shape)
-        if mask.crop.holds(needed):
+        if holds(mask.crop, needed):
             return last._replace(mask=mask)
         if box:  # A click far outside its box is too rare to encode for beforehand.
             return last._replace(mask=decode(self._encode(surroundings(needed, BOX_MARGIN, shape), WIDE_SIZE)))
-        return last._replace(mask=decode(next((crop for crop in last.wider if crop.holds(needed)), self._overview)))
+        return last._replace(mask=decode(next((crop for crop in last.wider if holds(crop, needed)), self._overview)))
 
     def _cleaned(self, crop: Crop, logits: np.ndarray, prompt: Prompt) -> NetworkMask:
-        cells = (crop.to_square(prompt.points) + 0.5) / 4 - 0.5
+        cells = (to_square(crop, prompt.points) + 0.5) / 4 - 0.5
         return NetworkMask(crop, without_specks(logits, SPECK_SHARE, cells))
 
     def _predict(
         self, crop: Crop, box: Box | None, clicks: tuple[Click, ...], mask: np.ndarray | None = None
     ) -> Prediction:
         points = [
-            (x, y, Label.INSIDE if inside else Label.OUTSIDE) for x, y, inside in clicks if crop.holds((x, y, 1, 1))
+            (x, y, Label.INSIDE if inside else Label.OUTSIDE) for x, y, inside in clicks if holds(crop, (x, y, 1, 1))
         ]
         if box:
             x, y, width, height = box
             points = [(x, y, Label.TOP_LEFT), (x + width - 1, y + height - 1, Label.BOTTOM_RIGHT), *points]
         table = np.reshape(points, (-1, 3))
-        return self._network.decode(crop.embedding, points=crop.to_square(table[:, :2]), labels=table[:, 2], mask=mask)
+        return self._network.decode(crop.embedding, points=to_square(crop, table[:, :2]), labels=table[:, 2], mask=mask)
 
     def _encode(self, box: Box, share: float = 1.0) -> Crop:
         size = SIZE_STEP * round(share * self._settings.segment.network_size / SIZE_STEP)
-        return Crop(self._network, self._image, box, size, self._settings.window.denoise)
+        return Crop.encode(self._network, self._image, box, size, self._settings.window.denoise)

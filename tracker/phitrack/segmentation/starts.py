@@ -9,8 +9,8 @@ import numpy as np
 
 from phitrack.geometry import Box, Outline, redistance
 from phitrack.segmentation.clicks import click_marks, click_odds, with_clicks
-from phitrack.segmentation.crop import NetworkMask
 from phitrack.segmentation.grid import blur
+from phitrack.segmentation.network_mask import NetworkMask
 from phitrack.segmentation.poses import PoseSearch
 from phitrack.segmentation.prompt import Click
 from phitrack.segmentation.search import BoxSearch

@@ -10,9 +10,9 @@ from phitrack.errors import InputError
 from phitrack.geometry import Box, Outline, Pose, Window, enclosing_box, redistance
 from phitrack.networks import sam2_for
 from phitrack.segmentation.clicks import box_from_clicks
-from phitrack.segmentation.crop import NetworkMask
 from phitrack.segmentation.decoding import PromptDecoder
 from phitrack.segmentation.grid import MARGIN
+from phitrack.segmentation.network_mask import NetworkMask
 from phitrack.segmentation.prompt import Prompt, loosened
 from phitrack.segmentation.result import EvolutionStep, Segmentation
 from phitrack.segmentation.search import BoxSearch

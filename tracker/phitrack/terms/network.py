@@ -26,6 +26,29 @@ class Crop:
     box: Box
     embedding: Embedding
 
+    @classmethod
+    def encode(cls, network: Sam2, frame: np.ndarray, box: Box, size: int, denoise: bool) -> "Crop":
+        """The `box` of a `frame`, as the `network` sees it at `size` pixels a side. `denoise` repairs noise first."""
+        x, y, width, height = box
+        step = max(min(width, height) / size, 1)
+        columns, rows = max(round(width / step), 1), max(round(height / step), 1)
+        window = Window(x + (step - 1) / 2, y + (step - 1) / 2, step, columns, rows)
+        image = window_image(frame, window, denoise)
+        if columns > size or rows > size:
+            image = cv2.resize(image, (min(columns, size), min(rows, size)), interpolation=cv2.INTER_AREA)
+        image = cv2.resize(image, (size, size), interpolation=cv2.INTER_CUBIC)
+        return cls((x, y, columns * step, rows * step), network.encode(image))
+
+    def odds(self, logits: np.ndarray, window: Window) -> np.ndarray:
+        """The network's `logits` for this crop, on a `window`. Beyond the crop, nothing is the object."""
+        cells, size = len(logits), (window.width, window.height)
+        matrix, flags = self.to_cells(cells, window), cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP
+        odds = cv2.warpAffine(logits, matrix, size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
+        places = (matrix[axis, axis] * np.arange(size[axis]) + matrix[axis, 2] for axis in (0, 1))
+        columns, rows = (np.abs(each + 0.5 - cells / 2) > cells / 2 + 1 for each in places)
+        odds[rows] = odds[:, columns] = -np.inf
+        return odds.clip(-_SUREST, _SUREST)
+
     def to_cells(self, cells: int, window: Window) -> np.ndarray:
         """The 2×3 map from a window's grid to one of cells × cells over the crop."""
         x, y, width, height = self.box
@@ -52,15 +75,8 @@ class Look:
     """The overlap with the truth that the network expects."""
 
     def odds(self, window: Window) -> np.ndarray:
-        """The log-odds on a window. Beyond the crop, nothing is the object."""
-        cells, size = len(self.logits), (window.width, window.height)
-        matrix, flags = self.crop.to_cells(cells, window), cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP
-        odds = cv2.warpAffine(self.logits, matrix, size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
-        columns, rows = (matrix[axis, axis] * np.arange(size[axis]) + matrix[axis, 2] for axis in (0, 1))
-        odds[np.abs(rows + 0.5 - cells / 2) > cells / 2 + 1] = odds[
-            :, np.abs(columns + 0.5 - cells / 2) > cells / 2 + 1
-        ] = -np.inf
-        return odds.clip(-_SUREST, _SUREST)
+        """The log-odds on a `window`."""
+        return self.crop.odds(self.logits, window)
 
     def force(self, window: Window, weight: float) -> np.ndarray:
         return np.float32(weight) * self.odds(window)
@@ -97,16 +113,7 @@ class NetworkTerm:
 
     def encode(self, frame: np.ndarray, box: Box) -> Crop:
         """`box` is the whole crop."""
-        size = self.settings.size
-        x, y, width, height = box
-        step = max(min(width, height) / size, 1)
-        columns, rows = max(round(width / step), 1), max(round(height / step), 1)
-        window = Window(x + (step - 1) / 2, y + (step - 1) / 2, step, columns, rows)
-        image = window_image(frame, window, self._denoise)
-        if columns > size or rows > size:
-            image = cv2.resize(image, (min(columns, size), min(rows, size)), interpolation=cv2.INTER_AREA)
-        image = cv2.resize(image, (size, size), interpolation=cv2.INTER_CUBIC)
-        return Crop((x, y, columns * step, rows * step), self._network.encode(image))
+        return Crop.encode(self._network, frame, box, self.settings.size, self._denoise)
 
     def crop(self, frame: np.ndarray, box: Box) -> Crop:
         """For an object in this box."""
