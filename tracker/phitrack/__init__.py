@@ -4,6 +4,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from phitrack.analysis import analyse as analyse
     from phitrack.errors import InputError as InputError
     from phitrack.geometry import Outline as Outline
     from phitrack.geometry import Pose as Pose
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 
 # Imported on first use: numba and OpenCV take longer to load than `phitrack --help` may.
 _MODULES = {
+    "analyse": "analysis",
     "InputError": "errors",
     "Outline": "geometry",
     "Pose": "geometry",

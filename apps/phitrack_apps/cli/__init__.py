@@ -10,6 +10,7 @@ from typing import Annotated
 import typer
 
 from phitrack.errors import InputError, with_options
+from phitrack_apps.cli.analyse import analyse
 from phitrack_apps.cli.annotate import annotate
 from phitrack_apps.cli.batch import batch
 from phitrack_apps.cli.cardiac import cardiac
@@ -30,7 +31,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["--help", "-h"]},
 )
-for command in (demo, track, segment, annotate, live, cardiac, export, evaluate, batch, train_heart):
+for command in (demo, track, segment, annotate, live, cardiac, export, analyse, evaluate, batch, train_heart):
     app.command(cls=Command)(command)
 app.add_typer(models, name="model")
 

@@ -42,6 +42,7 @@ def track(
     began = time.perf_counter()
     prompts = tuple(objects_in_order(context, box, point))
     try:
+        from phitrack.io.events import describe
         from phitrack.pipeline import TrackJob, run_job
         from phitrack.settings import load_settings
 
@@ -53,5 +54,5 @@ def track(
         raise typer.Exit(130) from None
     objects = f"{len(run.labels)} object{'s' * (len(run.labels) != 1)}"
     typer.echo(f"{out}: {objects} in frames {run.start} to {run.stop - 1} ({time.perf_counter() - began:.1f} s)")
-    for label, frames in run.record["lost_frames"].items():
-        typer.echo(f"Object {label} is lost in {frames} of them.")
+    for sentence in describe(run.events):
+        typer.echo(sentence)

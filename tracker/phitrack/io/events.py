@@ -4,10 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from phitrack.io.rows import Row
-from phitrack.shape.registration import LIMIT
+from phitrack.shape.registration import LIMIT, modes_at_limit
 
 LOST, DOUBTED, AT_LIMIT = "lost", "doubted", "at_limit"
 _VERBS = {LOST: "is lost", DOUBTED: "is in doubt", AT_LIMIT: f"has a λ at its limit of ±{LIMIT:g}"}
@@ -45,7 +43,9 @@ class EventLog:
     def add(self, row: Row) -> None:
         """Take in the next `row`, in the order of the frames."""
         found = [(LOST if row.status == LOST else DOUBTED, row.reason)] if row.reason or row.status == LOST else []
-        found += [(AT_LIMIT, f"lambda_{mode + 1}") for mode in np.flatnonzero(np.abs(row.coefficients) == LIMIT)]
+        # A shape that the model was learnt from may lie beyond the limit, and is drawn in full all the same.
+        held = (mode for mode in modes_at_limit(row.coefficients) if abs(row.coefficients[mode - 1]) <= LIMIT)
+        found += [(AT_LIMIT, f"lambda_{mode}") for mode in held]
         for kind, reason in found:
             spans = self._frames[row.label, kind, reason]
             first = spans.pop().start if spans and spans[-1].stop == row.frame else row.frame

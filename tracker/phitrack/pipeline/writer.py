@@ -256,5 +256,5 @@ def _fitted(frame: ClipFrame, label: int, result: Result) -> Fitted:
     pose = None if result.outline.is_empty else result.pose
     coefficients = np.asarray(result.coefficients if pose else (), float)
     measures = result.confidence, result.hidden, result.area
-    row = Row(frame.index, frame.time, label, result.status, *measures, pose, coefficients)
+    row = Row(frame.index, frame.time, label, result.status, *measures, pose, coefficients, result.reason)
     return Fitted(row, result.outline, result.model)

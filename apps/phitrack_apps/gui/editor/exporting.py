@@ -21,6 +21,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+import phitrack
 from phitrack.annotation import StudyProject
 from phitrack.export import FORMATS, default_folder, what_is_missing
 from phitrack_apps.gui.editor.state import EditorState
@@ -29,7 +30,7 @@ from phitrack_apps.gui.widgets.controls import chooser, column, label, progress_
 from phitrack_apps.gui.widgets.messages import confirm, describe
 from phitrack_apps.gui.widgets.theme import WARNING
 
-REPORT = "report"
+REPORT, ANALYSIS = "report", "analysis"
 _LISTED_OBJECTS = 6  # More than these scroll.
 
 
@@ -51,6 +52,8 @@ class ExportDialog(QDialog):
             self.format.addItem("Cardiac report, with masks and measures", REPORT)
         for name, entry in FORMATS.items():
             self.format.addItem(entry.title, name)
+        if not isinstance(project, StudyProject):
+            self.format.addItem("Analysis: cycle, speed and shape on one page", ANALYSIS)
         self.format.setMaxVisibleItems(self.format.count())
         frames = state.selection or range(project.count)
         self.first, self.last = (QSpinBox(maximum=project.count - 1, value=end) for end in (frames[0], frames[-1]))
@@ -58,19 +61,23 @@ class ExportDialog(QDialog):
         self.images = QCheckBox("Write the frames too")
         self.images.setChecked(True)
         self.keep_lost = QCheckBox("Keep the frames in which an object is lost")
+        self.scale = QLineEdit(placeholderText="A known length, such as 240px=1.8m")
+        self.fixed_camera = QCheckBox("The camera stood still")
         stale = state.stale_count()
         self.message = label(f"{stale:,} stale outlines will be tracked first." if stale else "", wrap=True)
         self.message.setStyleSheet(f"color: {WARNING}")
         self._progress = progress_bar()
         browse, cancel, self._export = QPushButton("Browse…"), QPushButton("Cancel"), QPushButton("Export")
-        form = QFormLayout()
+        form = self._form = QFormLayout()
         form.addRow("Format", self.format)
         form.addRow("Frames", row(self.first, label("to"), self.last, label(f"of 0 to {project.count - 1}"), None))
         form.addRow("Objects", self.objects)
         form.addRow("Folder", row(self.path, browse))
         form.addRow("", self.images)
         form.addRow("", self.keep_lost)
-        self.setLayout(column(form, self.message, self._progress, row(None, cancel, self._export), margin=18))
+        form.addRow("Scale", self.scale)
+        form.addRow("", self.fixed_camera)
+        self.setLayout(column(form, self.message, self._progress, None, row(None, cancel, self._export), margin=18))
         self._export.setDefault(True)
         self.format.currentIndexChanged.connect(self._suit_format)
         browse.clicked.connect(self._browse)
@@ -101,8 +108,10 @@ class ExportDialog(QDialog):
 
     def _suit_format(self) -> None:
         name, project = self.format.currentData(), self._state.project
-        self.images.setEnabled(name in FORMATS and bool(FORMATS[name].picture))
-        self.keep_lost.setEnabled(name in FORMATS and FORMATS[name].trains)
+        self._form.setRowVisible(self.images, name in FORMATS and bool(FORMATS[name].picture))
+        self._form.setRowVisible(self.keep_lost, name in FORMATS and FORMATS[name].trains)
+        self._form.setRowVisible(self.scale, name == ANALYSIS)
+        self._form.setRowVisible(self.fixed_camera, name == ANALYSIS)
         for part in (self.first, self.last, self.objects):
             part.setEnabled(name != REPORT)
         usual = default_folder(project.path, project.source_path, name)
@@ -134,6 +143,18 @@ class ExportDialog(QDialog):
         items = map(self.objects.item, range(self.objects.count()))
         objects = [item.data(Qt.ItemDataRole.UserRole) for item in items if item.checkState() == Qt.CheckState.Checked]
         frames = slice(self.first.value(), self.last.value() + 1)
+        if name == ANALYSIS:
+            scale, still, report = self.scale.text().strip() or None, self.fixed_camera.isChecked(), self._report
+            return lambda: phitrack.analyse(  # Imported on first use, so the editor opens without it.
+                project,
+                out,
+                objects=objects,
+                frames=frames,
+                scale=scale,
+                fixed_camera=still,
+                force=force,
+                progress=report,
+            )
         images, keep_lost = self.images.isChecked(), self.keep_lost.isChecked()
         return partial(project.export, name, out, force, images, frames, self._report, keep_lost, objects)
 

@@ -127,7 +127,7 @@ class Annotations:
         if objects is None:
             return replace(self, frames=kept)
         if not (ids := {id for wanted in objects for id in self._ids_of(wanted)}):
-            raise InputError(f"{self.name}: choose at least one object")
+            raise InputError("choose at least one object")
         return replace(
             self,
             frames=kept,
@@ -147,7 +147,7 @@ class Annotations:
             known = (
                 str(id) if each.style.name == str(id) else f"{id} ({each.name})" for id, each in self.objects.items()
             )
-            raise InputError(f"{self.name}: there is no object {wanted!r}; the objects are {', '.join(known)}")
+            raise InputError(f"there is no object {wanted!r}; the objects are {', '.join(known)}")
         return ids
 
 
