@@ -3,16 +3,12 @@ import pytest
 
 from phitrack.errors import InputError
 from phitrack.metrics import jaccard
-from phitrack.networks import WeightsUnavailable, load_sam2
 
 
 @pytest.fixture(params=["fast", "default"])
 def clickable(request, project):
     if request.param == "default":
-        try:
-            load_sam2()
-        except WeightsUnavailable as error:
-            pytest.skip(str(error))
+        request.getfixturevalue("sam2")
     project.configure(request.param)
     return project
 
@@ -35,6 +31,12 @@ def test_a_click_corrects_an_outline_and_leaves_the_rest_of_it_alone(clickable, 
     assert np.array_equal(clickable.mask(1, 8)[:36], both[:36]) and jaccard(clickable.mask(1, 8), truth[1][8]) > 0.8
     clickable.click(1, 8, (87, 52))
     assert jaccard(clickable.mask(1, 8), both) > 0.8
+
+
+def test_a_click_finds_the_object_in_a_frame_where_it_has_no_outline(clickable, truth):
+    clickable.set_keyframe(clickable.add_object(), 0, truth[1][0])
+    clickable.click(1, 9, (52, 20))
+    assert jaccard(clickable.mask(1, 9), truth[1][9]) > 0.8
 
 
 def test_a_click_in_another_object_takes_that_part_from_it(clickable, truth):

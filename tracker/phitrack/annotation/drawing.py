@@ -1,28 +1,42 @@
 """Drawing on an object in one frame, and what that takes from the objects round it."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from threading import RLock
+from typing import NamedTuple, TypeVar
 
 import cv2
 import numpy as np
 
 from phitrack.annotation import pixels, strokes
-from phitrack.annotation.clicks import Clicked, ClickedFrame, core_of
+from phitrack.annotation.clicks import ClickedFrame, core_of, obeys
 from phitrack.annotation.document import Document, RangeKind
 from phitrack.annotation.tools import stroke_mask
 from phitrack.annotation.tracks import Tracks
 from phitrack.errors import InputError
 from phitrack.geometry import CroppedMask
 from phitrack.io.regions import Region
-from phitrack.segmentation import Prompt
+from phitrack.networks import Memory
+from phitrack.segmentation import Click, Prompt
 
+T = TypeVar("T")
 _MOST = 0.5
 """An outline that has more than this share of another object has taken it in, and does not merely border on it."""
 _CORRECTION = 0.05
 """Taking more than this share of a tracked outline corrects that object too."""
 _SLIVER = np.ones((5, 5), np.uint8)
-_REMEMBERED = 500
+_SAME_PLACE = 8
+"""Pixels within which a click overrules another object's."""
+_REMEMBERED_CLICKS, _REMEMBERED_KEYFRAMES = 500, 64
+
+
+class Clicked(NamedTuple):
+    """The box and clicks that led to an outline."""
+
+    prompt: Prompt = Prompt()
+    corrects: bool = False
+    """Whether they corrected an outline that was tracked or drawn, or else gave one from nothing."""
 
 
 class Drawing:
@@ -39,6 +53,7 @@ class Drawing:
         self._frame: tuple[tuple, ClickedFrame] | None = None
         # By object, frame and the keyframe's digest, so that the clicks follow undo and redo.
         self._clicked: dict[tuple[int, int, int], Clicked] = {}
+        self._memories: dict[tuple[int, int, int], Memory] = {}
 
     def clicked(self, id: int | None, frame: int) -> Clicked:
         """What led to the keyframe of object `id` in `frame`. If no clicks are known, the next one corrects it."""
@@ -51,8 +66,10 @@ class Drawing:
             before = self._shown(id, frame)
             prompt, corrects = self.clicked(id, frame) if before.any() else Clicked()
             prompt = prompt.clicked(x, y, inside)
-            if corrects:
-                mask = self._clicked_frame(frame).correct(before, prompt.clicks)
+            if id is not None and (redrawn := self._redrawn(id, frame, before, prompt)) is not None:
+                mask, corrects = redrawn, True
+            elif id is not None and corrects:
+                mask = self._clicked_frame(frame).correct(id, before, self._with_others(id, frame, prompt))
             elif prompt.box or prompt.pixels:
                 if not (mask := self._outline(id, frame, prompt)).any() and inside:
                     raise InputError("nothing stands out at this point; try a box round the object")
@@ -119,19 +136,53 @@ class Drawing:
         if not self._frame or self._frame[0] != key:
             image = self._picture(frame)
             following = self._picture(frame + 1) if self._in_motion and frame + 1 < document.count else None
+            if self._frame and self._frame[0][1:] != key[1:]:
+                self._memories.clear()
             self._frame = key, ClickedFrame(image, document.prior, document.settings, following)
         return self._frame[1]
+
+    def _with_others(self, id: int | None, frame: int, prompt: Prompt) -> tuple[Click, ...]:
+        """The prompt's clicks, after those inside other objects, which are outside this one."""
+        theirs = (
+            point for other in self._others(id, frame) for point in self.clicked(other, frame).prompt.points.tolist()
+        )
+        apart = [point for point in theirs if all(math.dist(point, own) > _SAME_PLACE for own in prompt.points)]
+        return *(Click(x, y, False) for x, y in apart), *prompt.clicks
 
     def _outline(self, id: int | None, frame: int, prompt: Prompt) -> np.ndarray:
         """If the outline takes in other objects, as a rider's does the horse, they are clicked as outside it."""
         clicked_frame = self._clicked_frame(frame)
-        mask, outside = clicked_frame.outline(prompt), []
-        for other, theirs in self._others(id, frame).items():
-            if np.count_nonzero(mask[theirs.slices] & theirs.pixels) > _MOST * theirs.area:
-                known = self.clicked(other, frame).prompt.clicks
-                outside += [click[:2] for click in known if click.inside][:1] or [core_of(theirs, prompt.clicks)]
+        mask = clicked_frame.outline(prompt)
+        theirs = (click for click in self._with_others(id, frame, prompt) if click not in prompt.clicks)
+        outside: list[Sequence[float]] = [click[:2] for click in theirs if not obeys(mask, click)][:1]
+        for other in () if outside else self._others(id, frame).values():
+            if np.count_nonzero(mask[other.slices] & other.pixels) > _MOST * other.area:
+                outside.append(core_of(other, prompt.clicks))
         apart = clicked_frame.outline(Prompt.of(prompt, outside=outside)) if outside else mask
         return apart if apart.any() else mask
+
+    def _redrawn(self, id: int, frame: int, tracked: np.ndarray, prompt: Prompt) -> np.ndarray | None:
+        """In a frame that nobody has drawn on, the network knows the object from the keyframes on either side."""
+        document, clicked_frame, click = self._document, self._clicked_frame(frame), prompt.clicks[-1]
+        keyframes = np.flatnonzero(document.dependencies(id).keyframe).tolist()
+        if (
+            not (clicked_frame.network and keyframes and self._in_motion)
+            or frame in keyframes
+            or not (click.inside or tracked.any())
+        ):
+            return None
+        sides = [at for at in keyframes if at < frame][-1:] + [at for at in keyframes if at > frame][:1]
+        masks = {self._key(id, at): document.keyframe(id, at).mask for at in sides}
+        memories = [
+            self._memories.get(key) or clicked_frame.memorise(self._picture(key[1]), masks[key]) for key in masks
+        ]
+        for key, memory in zip(masks, memories, strict=True):
+            _remember(self._memories, key, memory, _REMEMBERED_KEYFRAMES)
+        clicks, size = self._with_others(id, frame, prompt), np.max([each.box[2:] for each in masks.values()], axis=0)
+        mask = clicked_frame.redraw(id, tracked, clicks, memories, size)
+        if not mask.any() or not (tracked.any() or obeys(mask, click)):
+            return None
+        return mask if obeys(mask, click) else clicked_frame.correct(id, mask, clicks)
 
     def _commit(
         self,
@@ -150,7 +201,7 @@ class Drawing:
                 drawn = self._shared_out(id, frame, drawn, meant[drawn.slices])
             document.set_keyframe(id, frame, drawn)
             if clicked:
-                self._remember(id, frame, clicked)
+                _remember(self._clicked, self._key(id, frame), clicked, _REMEMBERED_CLICKS)
             return id
 
     def _shared_out(self, id: int, frame: int, drawn: CroppedMask, meant: np.ndarray) -> CroppedMask:
@@ -186,12 +237,17 @@ class Drawing:
     def _take(self, other: int, frame: int, theirs: CroppedMask, taken: CroppedMask) -> None:
         """An object that is left with nothing gets no keyframe, as an empty one would say that it has gone."""
         rest = theirs.pixels & ~taken.on(theirs.pixels.shape, theirs.left, theirs.top)
-        if rest.any():
-            self._document.set_keyframe(other, frame, replace(theirs, pixels=rest))
-        else:
+        if not rest.any():
             self._document.remove_keyframe(other, frame)
+            return
+        left, clicks = replace(theirs, pixels=rest), self.clicked(other, frame).prompt.clicks
+        self._document.set_keyframe(other, frame, left)
+        mask = left.on(self._document.shape)
+        clicked = Clicked(Prompt(None, tuple(click for click in clicks if obeys(mask, click))), corrects=True)
+        _remember(self._clicked, self._key(other, frame), clicked, _REMEMBERED_CLICKS)
 
-    def _remember(self, id: int, frame: int, clicked: Clicked) -> None:
-        self._clicked[self._key(id, frame)] = clicked
-        if len(self._clicked) > _REMEMBERED:
-            del self._clicked[next(iter(self._clicked))]
+
+def _remember(known: dict[tuple[int, int, int], T], key: tuple[int, int, int], value: T, most: int) -> None:
+    known[key] = value
+    if len(known) > most:
+        del known[next(iter(known))]

@@ -212,8 +212,8 @@ class Project:
     def click(self, id: int | None, frame: int, point: Sequence[float], inside: bool = True) -> int:
         """Say that the (x, y) `point` in `frame` is `inside` object `id`, or not, and return the id.
 
-        The first click outlines the object, and others refine that. A tracked or drawn outline changes only nearby.
-        An `id` of None adds an object.
+        The first click outlines the object, or redraws a tracked outline, and others refine that. A drawn outline
+        changes only near the click. An `id` of None adds an object.
         """
         with self._propagator.paused():
             return self._drawing.click(id, frame, point, inside)

@@ -1,9 +1,10 @@
 """Bringing stale frames up to date, while the project may be edited from another thread."""
 
 import tempfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from threading import Event, RLock
 
@@ -13,13 +14,16 @@ from phitrack.annotation.dependencies import NONE, Teachers
 from phitrack.annotation.document import Document
 from phitrack.annotation.results import PROVISIONAL, Finding
 from phitrack.annotation.tracks import Tracks
+from phitrack.geometry import Outline
 from phitrack.io import Source
 from phitrack.io.destination import writing
 from phitrack.tracking import Result
+from phitrack.tracking.confidence import CONFIDENT
 from phitrack.tracking.keyframes import ClipTracker
 
 PREVIEW_FRAMES = 4
 """On each side of a keyframe."""
+_TAKEN_PIXELS = 96**2
 
 FrameObserver = Callable[[int, int], object]
 """Is told an object's id and a frame, as soon as that result can be read."""
@@ -103,7 +107,9 @@ class Propagator:
             seeds = {id: {keyframe: self._seed(id, keyframe)} for id in ids}
         if not seeds:
             return
-        for frame, results in ClipTracker(source, seeds, document.prior, document.settings, start, stop, cancel):
+        for frame, results in ClipTracker(
+            source, seeds, document.prior, document.settings, start, stop, cancel, partial(self._taken, seeds)
+        ):
             for id, result in results.items():
                 finding = Finding.of(result)
                 with document.lock:
@@ -175,7 +181,7 @@ class Propagator:
             }
             start, end = min(stretch.first, *ends), max(stretch.last, *ends) + 1
             model, settings = document.prior, document.settings
-        run = ClipTracker(source, seeds, model, settings, start, end, stop)
+        run = ClipTracker(source, seeds, model, settings, start, end, stop, partial(self._taken, seeds))
         if self._interrupted:
             earlier, position, state = self._interrupted
             same = (earlier.bases, earlier.teachers) == (stretch.bases, stretch.teachers)
@@ -185,6 +191,20 @@ class Propagator:
             yield frame.index, results
         # After a cancellation, the next call need not begin again at a keyframe that may be far back.
         self._interrupted = (stretch, run.position, run.state()) if stop.is_set() else None
+
+    def _taken(self, tracked: Container[int], frame: int) -> list[Outline]:
+        """The outlines of the other objects that can be relied on: those drawn, locked or tracked with confidence."""
+        document = self._document
+        with document.lock:
+            others = {
+                id: self._tracks.find(id, frame) for id in document.objects if document.exclusive and id not in tracked
+            }
+            sure = [
+                found.region
+                for id, (found, current) in others.items()
+                if found and found.region and current and (found.confidence >= CONFIDENT or document.is_locked(id))
+            ]
+        return [region.outline(_TAKEN_PIXELS) for region in sure]
 
     def _seed(self, id: int, frame: int) -> np.ndarray:
         return self._document.keyframe(id, frame).mask.on(self._document.shape)

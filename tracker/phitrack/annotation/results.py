@@ -34,7 +34,7 @@ class Finding(NamedTuple):
     def of(cls, result: Result) -> "Finding":
         """From a tracker's `result`."""
         region = Region.of_outline(result.outline, result.frame_shape)
-        return cls(region, result.confidence, result.hidden, getattr(result, "reason", ""))
+        return cls(region, result.confidence, result.hidden, result.reason)
 
 
 class _Numbering(Generic[T]):

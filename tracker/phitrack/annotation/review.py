@@ -7,15 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from phitrack.annotation.tracks import Status, Timeline
+from phitrack.tracking.confidence import AREA_JUMP, CONFIDENT
 
-DOUBTFUL = 0.6
-"""A frame that is less certain than this is shown as doubtful."""
 _REACH = 20
 """The number of frames over which a keyframe's help falls to 1/e."""
-_AREA_JUMP = 1.3
-"""The factor by which a whole object's area does not change in one frame."""
 _AREA_DRIFT = 2.0
-"""The same, since its nearest keyframe."""
+"""The factor by which an area rarely differs from that of the keyframes round it."""
 # The doubt of a frame: where the object was lost, after an empty keyframe, after a cut, and where its area is odd.
 _LOST, _PRESUMED_ABSENT, _AFTER_CUT, _ODD_AREA = 0.7, 0.2, 0.6, 0.45
 
@@ -39,7 +36,7 @@ class Assessment(NamedTuple):
     @property
     def doubtful(self) -> np.ndarray:
         """Whether each frame should be shown as such."""
-        return self.doubt > 1 - DOUBTFUL
+        return self.doubt > 1 - CONFIDENT
 
     @classmethod
     def of(cls, timeline: Timeline, marked_absent: np.ndarray, drawn: list[int], cuts: Sequence[int]) -> "Assessment":
@@ -50,13 +47,13 @@ class Assessment(NamedTuple):
         jump = np.abs(np.diff(size, prepend=np.nan))
         drift = np.abs(size - np.interp(frames, keyframes, size[keyframes])) if len(keyframes) else 0 * size
         told, unsure = timeline.reason != "", 1 - timeline.confidence
-        plain = np.where(unsure > 1 - DOUBTFUL, "the tracker is unsure of it", "it is the least certain one left")
+        plain = np.where(unsure > 1 - CONFIDENT, "the tracker is unsure of it", "it is the least certain one left")
         signs = [
             (tracked, unsure + 0.001, np.where(told, timeline.reason, plain)),
             (status == Status.LOST, _LOST, "it was lost" + np.where(told, ": " + timeline.reason, "")),
             (status == Status.ABSENT, _PRESUMED_ABSENT, "it is only presumed absent, after an empty keyframe"),
             (tracked & np.isin(frames, cuts), _AFTER_CUT, "it was found again after a cut"),
-            (tracked & (jump > np.log(_AREA_JUMP)), _ODD_AREA, "its area jumped"),
+            (tracked & (jump > np.log(AREA_JUMP)), _ODD_AREA, "its area jumped"),
             (tracked & (drift > np.log(_AREA_DRIFT)), _ODD_AREA, "its area is far from that of its keyframes"),
         ]
         decided = marked_absent | np.isin(frames, drawn)

@@ -49,11 +49,12 @@ class ObjectsPanel(QWidget):
         self._need_two = [forward, back, self.swap.menuAction(), self.merge.menuAction()]
 
         icons = (button(action, text=False) for action in (new, self._lock, forward, back, colour, remove))
-        identities = [button(each, "button") for each in (self.swap.menuAction(), self.split, self.merge.menuAction())]
-        for each in identities:
-            each.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
         layout = column(row(heading("Objects"), None, *icons, spacing=0), self.list, spacing=4)
         if not state.project.phases:
+            actions = self.swap.menuAction(), self.split, self.merge.menuAction()
+            identities = [button(action, "button") for action in actions]
+            for each in identities:
+                each.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
             layout.addLayout(column(row(*identities, None), checkbox(self._exclusive), spacing=8))
         self.setLayout(layout)
         state.changed.connect(self._show)
