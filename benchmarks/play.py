@@ -16,7 +16,7 @@ from phitrack.io import read_labels
 from phitrack.metrics import jaccard
 from tables import PHITRACK, clock_seconds, print_table
 
-KEPT = 0.3  # The labels are a model's, and the players are small, so only identity is scored.
+KEPT = 0.5  # The J in the last frame. The labels are a model's, so nothing finer is scored.
 
 
 def main() -> None:
@@ -33,7 +33,7 @@ def main() -> None:
             seconds = clock_seconds(*track, "--out", out, "--force")
             masks = sorted(Path(out, "masks").glob("*.png"))
             found = read_labels(masks[-1])
-        kept = sum(jaccard(found == label, last == label) > KEPT for label in players)
+        kept = sum(jaccard(found == label, last == label) >= KEPT for label in players)
         rows.append((config, seconds, len(masks) / seconds, f"{kept} of {len(players)}"))
     print_table(("Preset", "Seconds", "Frames/s", "Players kept"), rows, digits=1)
 

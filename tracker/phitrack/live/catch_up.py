@@ -1,5 +1,6 @@
 """Slow work on one picture, beside the frame loop, and the way back to the present."""
 
+import math
 import threading
 from collections.abc import Callable
 
@@ -7,7 +8,9 @@ from phitrack.live.capture import Picture
 from phitrack.tracking import Tracker
 
 MAX_BACKLOG = 16
-"""Pictures. Beyond it every other one is dropped, so that no gap is much longer than the rest."""
+"""Pictures. Beyond it every other one is dropped."""
+ROUNDS = (MAX_BACKLOG, 4, 2)
+"""The most pictures in each round of catching up, so that even a machine that cannot gain on the camera arrives."""
 
 
 class CatchUp:
@@ -22,13 +25,13 @@ class CatchUp:
     def run(self, slow: Callable[[], Tracker]) -> None:
         """On the helper thread. `slow` gives a tracker that has dealt with the picture."""
         tracker = slow()
-        for _ in range(2 * MAX_BACKLOG):  # A machine that cannot gain on the camera stops trying.
+        for most in ROUNDS:
             with self._lock:
-                # Once the network has missed the object, colours alone must not find it.
-                if tracker.lost or not self._backlog:
-                    break
-                picture = self._backlog.pop(0)
-            tracker.step(picture.image, picture.time, look=False)
+                missed, self._backlog = self._backlog, []
+            stride = max(math.ceil(len(missed) / most), 1)
+            for picture in missed[::-stride][::-1]:
+                if not tracker.lost:  # Once the network has missed the object, colours alone must not find it.
+                    tracker.step(picture.image, picture.time, look=False)
         self._ready = tracker
 
     def offer(self, picture: Picture) -> Tracker | None:

@@ -24,8 +24,8 @@ class Loader:
         """Whether the settings ask for the network, and tracking goes on without it."""
         self.ready = False
 
-    def run(self, stopped: threading.Event) -> None:
-        """Returns early once `stopped` is set."""
+    def run(self, stopped: threading.Event, clicks: bool) -> None:
+        """With `clicks`, also what starting an object needs. It returns early once `stopped` is set."""
         download = threading.Thread(target=self._download, name="download", daemon=True)  # It cannot be cancelled.
         download.start()
         warm_up()
@@ -36,7 +36,7 @@ class Loader:
         self.network_missing = self._settings.network.enabled and not tracker.network
         if tracker.network:
             frame = np.pad(np.full((60, 60), 200, np.uint8), 30)
-            tracker.start(frame, frame > 0)
+            tracker.start(frame, (60, 60) if clicks else frame > 0)
             tracker.step(frame, look=True)
         self.ready = True
 

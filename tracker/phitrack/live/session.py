@@ -84,7 +84,7 @@ class LiveSession:
         """
         try:
             with limit_thread_pools():
-                loading = self._helper.submit(self.loader.run, self._stopped)
+                loading = self._helper.submit(self.loader.run, self._stopped, clicks=not self._prompts)
                 if self._prompts:
                     loading.result()
                     self.capture.hold(True)  # the prompts belong to a file's first frame
