@@ -20,7 +20,7 @@ from footage import find_clips, read_clip
 from phitrack import scenes
 from phitrack.io import read_labels
 from phitrack.live import LiveSession, Update, open_feed
-from phitrack.live.capture import Picture
+from phitrack.live.capture import LivePicture
 from phitrack.metrics import jaccard
 from phitrack_apps.gui.application import application
 from phitrack_apps.gui.live.window import LiveWindow
@@ -51,7 +51,7 @@ class Meter:
     def __init__(self) -> None:
         self.samples: list[tuple[int, float, float, float]] = []
 
-    def note(self, shot: Picture, results: dict) -> None:
+    def note(self, shot: LivePicture, results: dict) -> None:
         now = time.perf_counter()
         tracked = sum(result.status == "tracked" for result in results.values()) / max(len(results), 1)
         self.samples.append((shot.index, now, 1000 * (now - shot.captured), tracked))

@@ -7,7 +7,7 @@ import pytest
 
 from live.helpers import BOX, disc
 from phitrack import Prompt, load_settings
-from phitrack.live.capture import Picture
+from phitrack.live.capture import LivePicture
 from phitrack.live.catch_up import MAX_BACKLOG, CatchUp
 from phitrack.live.trackers import LiveTrackers
 from phitrack.networks import Sam2
@@ -30,7 +30,7 @@ class SlowHelper:
 
 
 def picture(index, x):
-    return Picture(index, index / 30, disc(x), 0.0, (120, 160))
+    return LivePicture(index, index / 30, disc(x), 0.0, (120, 160))
 
 
 @pytest.fixture

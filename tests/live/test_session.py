@@ -75,7 +75,7 @@ def test_a_recording_is_a_complete_run_with_true_times(clip, tmp_path):
     session.record(tmp_path / "run")
     times = [update.shot.time for update in session.updates()]
     run = Run(tmp_path / "run")
-    assert run.complete and len(run.masks) == len(times)
+    assert run.complete and len(run.masks) == len(times) and run.record["network"] is False
     assert [row.time for row in run.rows()] == pytest.approx(times, abs=1e-3)
     assert times_of(tmp_path / "run/overlay.mp4") == pytest.approx(times, abs=1e-3)
     with run.open_source() as source:

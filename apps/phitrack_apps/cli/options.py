@@ -17,6 +17,7 @@ class Command(TyperCommand):
     """
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """Check `args` before Typer reads them into `ctx`."""
         values, _, given = self.make_parser(ctx).parse_args(list(args))
         for option in given:
             harmless = option.multiple or (getattr(option, "is_flag", False) and not option.secondary_opts)

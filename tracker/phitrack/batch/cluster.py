@@ -6,6 +6,7 @@ from collections.abc import Callable
 from phitrack.batch.jobs import BatchJob
 from phitrack.batch.work import Ends, Outcome, failure
 from phitrack.errors import InputError
+from phitrack.networks import limit_threads
 
 CONNECT_SECONDS = 10
 
@@ -23,10 +24,15 @@ def run_on_cluster(work: Callable[[BatchJob], Outcome], jobs: dict[int, BatchJob
     with client:
         if not client.nthreads():
             logging.getLogger("phitrack").warning(f"{address}: the scheduler has no workers yet; waiting for one")
-        futures = {client.submit(work, job, pure=False): index for index, job in jobs.items()}
+        futures = {client.submit(_on_one_thread, work, job, pure=False): index for index, job in jobs.items()}
         for future in as_completed(futures, loop=client.loop):
             try:
                 outcome = future.result()
             except Exception as error:  # The job killed worker after worker, or the scheduler is gone.
                 outcome = failure(error)
             yield futures[future], outcome
+
+
+def _on_one_thread(work: Callable[[BatchJob], Outcome], job: BatchJob) -> Outcome:
+    limit_threads(1)  # The machine's other cores have workers of their own.
+    return work(job)

@@ -17,7 +17,7 @@ CATCH_UP_S = 0.1  # a paced feed that is later than this carries on from where i
 
 
 @dataclass(frozen=True)
-class Picture:
+class LivePicture:
     """One frame of a feed, as it arrived."""
 
     index: int  # counts dropped pictures too
@@ -35,7 +35,7 @@ class Capture:
         self.dropped = 0
         self.failure: Exception | None = None  # why there are no pictures just now
         self.ended = False
-        self.latest: Picture | None = None
+        self.latest: LivePicture | None = None
         self._untaken = False
         self._changed = threading.Condition()
         self._closed = threading.Event()
@@ -47,7 +47,7 @@ class Capture:
         """Begin reading, on a thread of its own."""
         self._thread.start()
 
-    def take(self, timeout: float) -> Picture | None:
+    def take(self, timeout: float) -> LivePicture | None:
         """The newest picture not yet taken, or None if none comes in time."""
         with self._changed:
             self._changed.wait_for(lambda: self._untaken or self.ended, timeout)
@@ -119,7 +119,7 @@ class Capture:
             image = _fitted(image, self.latest.image.shape[:2])
         with self._changed:
             self.dropped += self._untaken
-            self.latest, self._untaken = Picture(index, elapsed, image, captured, native_shape), True
+            self.latest, self._untaken = LivePicture(index, elapsed, image, captured, native_shape), True
             self.failure = None
             self._changed.notify_all()
 

@@ -4,7 +4,7 @@ import math
 import threading
 from collections.abc import Callable
 
-from phitrack.live.capture import Picture
+from phitrack.live.capture import LivePicture
 from phitrack.tracking import Tracker
 
 MAX_BACKLOG = 16
@@ -16,9 +16,9 @@ ROUNDS = (MAX_BACKLOG, 4, 2)
 class CatchUp:
     """A tracker that takes its time over one `picture`, on a helper thread, and then tracks those that it missed."""
 
-    def __init__(self, picture: Picture) -> None:
+    def __init__(self, picture: LivePicture) -> None:
         self.picture = picture
-        self._backlog: list[Picture] = []
+        self._backlog: list[LivePicture] = []
         self._ready: Tracker | None = None
         self._lock = threading.Lock()
 
@@ -34,7 +34,7 @@ class CatchUp:
                     tracker.step(picture.image, picture.time, look=False)
         self._ready = tracker
 
-    def offer(self, picture: Picture) -> Tracker | None:
+    def offer(self, picture: LivePicture) -> Tracker | None:
         """The tracker, if it is ready to step into this `picture`. Otherwise the picture is kept for it."""
         if picture.index <= self.picture.index:
             return None

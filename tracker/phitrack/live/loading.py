@@ -20,9 +20,13 @@ class Loader:
         self._settings = settings
         self.downloaded: float | None = None
         """The share of the weights that has arrived, while they are being downloaded."""
-        self.network_missing = False
-        """Whether the settings ask for the network, and tracking goes on without it."""
+        self.uses_network = False
         self.ready = False
+
+    @property
+    def network_missing(self) -> bool:
+        """Whether the settings ask for the network, and tracking goes on without it."""
+        return self.ready and self._settings.network.enabled and not self.uses_network
 
     def run(self, stopped: threading.Event, clicks: bool) -> None:
         """With `clicks`, also what starting an object needs. It returns early once `stopped` is set."""
@@ -33,7 +37,7 @@ class Loader:
             if stopped.wait(POLL_S):
                 return
         tracker = Tracker(config=self._settings)
-        self.network_missing = self._settings.network.enabled and not tracker.network
+        self.uses_network = bool(tracker.network)
         if tracker.network:
             frame = np.pad(np.full((60, 60), 200, np.uint8), 30)
             tracker.start(frame, (60, 60) if clicks else frame > 0)

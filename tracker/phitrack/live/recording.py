@@ -55,7 +55,7 @@ class Recording:
         check_replacement(out, [out / VIDEO] if recorded else [], [out / VIDEO], force, inputs)
         self.frames, self.skipped, self.seconds = 0, 0, 0.0
         self.failure: Exception | None = None
-        self._began = 0.0
+        self._began, self._used_network = 0.0, False
         self._seen: set[int] = set()
         self._models: Mapping[int, ShapeModel] = {}
         self._entries: SimpleQueue[Entry | None] = SimpleQueue()
@@ -73,9 +73,13 @@ class Recording:
         self._entries.put((Frame(self.frames, self.seconds, image), self._as_run(results, image.shape)))
         self.frames += 1
 
-    def finish(self, models: Mapping[int, ShapeModel]) -> None:
-        """Complete the run in the background. The rows of an object in `models` are given in that model's basis."""
+    def finish(self, models: Mapping[int, ShapeModel], used_network: bool) -> None:
+        """Complete the run in the background, noting whether it `used_network`.
+
+        The rows of an object in `models` are given in that model's basis.
+        """
         self._models = {label: model for label, model in models.items() if label in self._seen}
+        self._used_network = used_network
         self._entries.put(None)
 
     def wait(self) -> None:
@@ -127,4 +131,4 @@ class Recording:
             run.models |= self._models
             with replacing(path) as draft:
                 join_videos([(path, 0.0)], draft)
-            run.record["job"] = {"source": fingerprint(path)}
+            run.record |= {"job": {"source": fingerprint(path)}, "network": self._used_network}

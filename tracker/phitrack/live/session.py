@@ -15,7 +15,7 @@ import cv2
 from phitrack.errors import InputError
 from phitrack.limits import MAX_OBJECTS
 from phitrack.live.backdrops import Backdrop, blurred, composite
-from phitrack.live.capture import Capture, Picture
+from phitrack.live.capture import Capture, LivePicture
 from phitrack.live.catch_up import CatchUp
 from phitrack.live.collector import TEACHING_S, ShapeCollector
 from phitrack.live.feeds import Feed
@@ -99,7 +99,7 @@ class LiveSession:
             self.recording = None
             self._helper.shutdown(cancel_futures=True)
             for recording in self._recordings:
-                recording.finish(self._taught)
+                recording.finish(self._taught, self.loader.uses_network)
                 recording.wait()
             self._check_recordings()
 
@@ -156,9 +156,11 @@ class LiveSession:
         """End the recording, if there is one. It is completed in the background."""
         if recording := self.recording:
             self.recording = None
-            self._requests.put(lambda: recording.finish(self._taught))  # after the picture in hand, which it may take
+            self._requests.put(
+                lambda: recording.finish(self._taught, self.loader.uses_network)
+            )  # after the picture in hand, which it may take
 
-    def _pictures(self, attended: bool, loading: Future[None]) -> Iterator[Picture]:
+    def _pictures(self, attended: bool, loading: Future[None]) -> Iterator[LivePicture]:
         capture, problem, shape = self.capture, "", None
         while not self._stopped.is_set():
             if loading.done():
@@ -185,7 +187,7 @@ class LiveSession:
             elif ended:
                 return
 
-    def _track(self, picture: Picture) -> Update:
+    def _track(self, picture: LivePicture) -> Update:
         for label, catch_up in list(self._starting.items()):
             if tracker := catch_up.offer(picture):
                 self._trackers.adopt(label, tracker, catch_up.picture.index)

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from phitrack.geometry import Outline
-from phitrack.live.capture import Picture
+from phitrack.live.capture import LivePicture
 from phitrack.live.catch_up import CatchUp
 from phitrack.segmentation import Prompt, Segmenter
 from phitrack.settings import Settings
@@ -44,7 +44,7 @@ class LiveTrackers:
         """The tracker of `label`, if it has started."""
         return self._multi.trackers.get(label) or self._unseen.get(label)
 
-    def start(self, picture: Picture, prompts: Mapping[int, Prompt]) -> dict[int, Result]:
+    def start(self, picture: LivePicture, prompts: Mapping[int, Prompt]) -> dict[int, Result]:
         """Start an object on a `picture` for each label in `prompts`, and wait for that."""
         outlines = Segmenter(picture.image, self.model, self.settings).outline_each(list(prompts.values()))
         self._looked |= dict.fromkeys(prompts, picture.index)
@@ -65,7 +65,7 @@ class LiveTrackers:
         self._unseen.pop(label, None)
         self._looked.pop(label, None)
 
-    def step(self, picture: Picture) -> dict[int, Result]:
+    def step(self, picture: LivePicture) -> dict[int, Result]:
         """Track every object into `picture`, without waiting for the network."""
         self._collect_look(picture)
         self._multi.settings = self.settings
@@ -93,7 +93,7 @@ class LiveTrackers:
         return (label, tracker) if tracker and tracker.network and waits[label] >= 1 else None
 
     def _begin_look(
-        self, label: int, original: Tracker, state: dict[str, np.ndarray], picture: Picture, others: list[Outline]
+        self, label: int, original: Tracker, state: dict[str, np.ndarray], picture: LivePicture, others: list[Outline]
     ) -> None:
         model, settings, catch_up = original.model, self.settings, CatchUp(picture)
 
@@ -106,7 +106,7 @@ class LiveTrackers:
 
         self._look = _PendingLook(label, original, model, catch_up, self._helper.submit(catch_up.run, look))
 
-    def _collect_look(self, picture: Picture) -> None:
+    def _collect_look(self, picture: LivePicture) -> None:
         if not (look := self._look):
             return
         if look.done.done():

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 import cv2
 import numpy as np
 
-from phitrack.live.capture import Picture
+from phitrack.live.capture import LivePicture
 from phitrack.tracking import Result
 
 CONTOUR_TOLERANCE = 0.25  # pixels
@@ -16,7 +16,7 @@ CONTOUR_TOLERANCE = 0.25  # pixels
 class Update:
     """A picture, and each object's result in it by label."""
 
-    shot: Picture
+    shot: LivePicture
     image: np.ndarray  # the shot's, with the backdrop applied
     results: dict[int, Result]
     dropped: int  # pictures so far that were never tracked

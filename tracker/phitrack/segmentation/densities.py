@@ -12,7 +12,7 @@ _FAR_WEIGHT = 0.05  # the weight of pixels that are not nearby
 _DENSITY_FLOOR = 0.05
 
 
-class Densities:
+class SearchDensities:
     """The grid reduced to a few appearances and cells, so that estimating densities again costs one histogram."""
 
     def __init__(self, grid: SearchGrid) -> None:

@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 
 from phitrack.geometry import Box, Pose
-from phitrack.segmentation.densities import Densities
+from phitrack.segmentation.densities import SearchDensities
 from phitrack.segmentation.grid import SearchGrid, blur
 from phitrack.segmentation.poses import PoseSearch
 from phitrack.segmentation.specks import find_specks
@@ -52,7 +52,7 @@ class BoxSearch:
 
 def without_model(grid: SearchGrid, hint: np.ndarray | float, rounds: int = 5) -> Iterator[Estimate]:
     """Ever better estimates."""
-    densities, expected = Densities(grid), _expected_of_any_object(grid) + hint
+    densities, expected = SearchDensities(grid), _expected_of_any_object(grid) + hint
     inside = _probability(expected) * grid.boxed
     for _ in range(rounds):
         odds = _with_neighbours(grid, expected + 2.7 * densities.log_odds(inside), inside, own=0.35)
@@ -63,7 +63,7 @@ def without_model(grid: SearchGrid, hint: np.ndarray | float, rounds: int = 5) -
 
 def with_model(grid: SearchGrid, model: ShapeModel, hint: np.ndarray | float, rounds: int = 3) -> Iterator[Estimate]:
     """Ever better estimates, each with the pose of the model that fits it best."""
-    densities, search = Densities(grid), PoseSearch(model, grid)
+    densities, search = SearchDensities(grid), PoseSearch(model, grid)
     shape, pose = search.vote(np.zeros_like(grid.reachable))
     inside = shape
     for _ in range(rounds):
@@ -92,7 +92,7 @@ def _expected_of_any_object(grid: SearchGrid) -> np.ndarray:
     return central + clear_of_the_sides + walled_off + moving
 
 
-def _covered(grid: SearchGrid, densities: Densities, shape: np.ndarray) -> np.ndarray:
+def _covered(grid: SearchGrid, densities: SearchDensities, shape: np.ndarray) -> np.ndarray:
     """Where something stands in front: it comes in from outside the box, yet lies where the shape should be."""
     from_outside = densities.mean(grid.reachable, grid.boxed)
     overlap = densities.mean(shape, grid.reachable * grid.boxed) / (shape[grid.boxed].mean() + 1e-3)
