@@ -1,98 +1,111 @@
-"""How many keyframes a simulated annotator draws to reach a mean J, beside interpolation between keyframes.
+"""How many clicks a simulated annotator needs to bring clips from nothing to a mean J.
 
-    python benchmarks/annotator.py --data DIR [--config accurate]
+    python benchmarks/annotator.py --data DIR                                              each DAVIS clip, to 0.85
+    python benchmarks/annotator.py --data DIR/neighbours --clips schoolgirls --target 0.8 --most 60
 
-DIR is as for davis.py. The annotator gives the true mask of the first frame, and then of one frame after another,
-until the mean J over all the clip's frames reaches the target. The baseline interpolates between evenly spaced true
-masks: their distance functions are blended within a box that moves linearly from the one to the other.
+The annotator only clicks, in the middle of the largest error. It outlines each object where that first shows, tracks,
+and then goes where Review leads. It stays on a frame until that looks right, for a few clicks at most, passes over
+frames that look right already, and tracks after each correction. J is the mean over all objects and frames.
 """
 
+import sys
 import tempfile
-from collections.abc import Callable, Sequence
-from itertools import pairwise
+from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from footage import data_parser, find_clips
+from phitrack import InputError
 from phitrack.annotation import Project
-from phitrack.geometry import signed_distance
-from phitrack.io import read_masks
+from phitrack.io import read_labels
 from phitrack.metrics import jaccard
 from tables import print_table
 
-GRID, MARGIN = 192, 24
+CLICKS_A_VISIT = 4
 
 
-def interpolated(first: np.ndarray, last: np.ndarray, shares: Sequence[float]) -> list[np.ndarray]:
-    if not (first.any() and last.any()):
-        return [first if share < 0.5 else last for share in shares]
-    boxes = np.array([cv2.boundingRect(mask.view(np.uint8)) for mask in (first, last)])
-    fields = [
-        signed_distance(np.pad(cv2.resize(mask[y : y + h, x : x + w].astype("f4"), (GRID, GRID)) > 0.5, MARGIN))
-        for mask, (x, y, w, h) in zip((first, last), boxes, strict=True)
-    ]
-    masks = []
-    for share in shares:
-        corner, size = ((1 - share) * boxes[0] + share * boxes[1]).reshape(2, 2)
-        scale = size / GRID
-        placing = np.column_stack([np.diag(scale), corner - 0.5 + scale * (0.5 - MARGIN)])
-        blend = (1 - share) * fields[0] + share * fields[1]
-        masks.append(cv2.warpAffine(blend, placing, first.shape[::-1], borderValue=-1) > 0)
-    return masks
+class Outcome(NamedTuple):
+    clicks: int
+    corrections: int
+    passed_over: int
+    mean_j: float
+    shared_pixels: int
 
 
-def interpolation_needs(truth: list[np.ndarray], target: float) -> int:
-    for count in range(2, len(truth)):
-        keys, total = np.linspace(0, len(truth) - 1, count).round().astype(int).tolist(), count
-        for a, b in pairwise(keys):
-            masks = interpolated(truth[a], truth[b], [(frame - a) / (b - a) for frame in range(a + 1, b)])
-            total += sum(map(jaccard, masks, truth[a + 1 : b]))
-        if total / len(truth) >= target:
-            return count
-    return len(truth)
+def deepest(mask: np.ndarray) -> tuple[float, tuple[int, int]]:
+    depth = cv2.distanceTransform(np.pad(mask, 1).view(np.uint8), cv2.DIST_L2, 3)[1:-1, 1:-1]
+    row, column = divmod(int(depth.argmax()), mask.shape[1])
+    return float(depth.max()), (column, row)
 
 
-def suggested(project: Project) -> int:
-    return (project.suggest() or (1, farthest(project)))[1]
+class Annotator:
+    def __init__(self, project: Project, truth: Sequence[np.ndarray], target: float, most: int) -> None:
+        self.project, self.target, self.most, self.clicks = project, target, most, 0
+        labels = np.unique(truth)[1:].tolist()
+        self.truth = {project.add_object(): [frame == label for frame in truth] for label in labels}
 
+    def j(self, id: int, frame: int) -> float:
+        return jaccard(self.project.mask(id, frame), self.truth[id][frame])
 
-def farthest(project: Project) -> int:
-    """The frame farthest from any keyframe, which is what one would choose without a suggestion."""
-    return int(np.abs(np.arange(project.count)[:, None] - project.keyframes(1)).min(axis=1).argmax())
+    def mean_j(self) -> float:
+        return float(np.mean([self.j(id, frame) for id in self.truth for frame in range(self.project.count)]))
 
+    def visit(self, id: int, frame: int) -> None:
+        truth = self.truth[id][frame]
+        for _ in range(min(CLICKS_A_VISIT, self.most - self.clicks)):
+            if self.j(id, frame) >= self.target:
+                return
+            mask, self.clicks = self.project.mask(id, frame), self.clicks + 1
+            missed, extra = deepest(truth & ~mask), deepest(mask & ~truth)
+            try:
+                self.project.click(id, frame, max(missed, extra)[1], inside=missed >= extra)
+            except InputError:  # The click still counts.
+                return
 
-def annotator_needs(
-    source: Path, truth: list[np.ndarray], choose: Callable[[Project], int], config: str, target: float
-) -> int:
-    frame = 0
-    with tempfile.TemporaryDirectory() as folder, Project.create(Path(folder, "p"), source, config) as project:
-        project.add_object()
-        while True:
-            project.set_keyframe(1, frame, truth[frame])
+    def work(self) -> Outcome:
+        project, corrections, passed_over = self.project, 0, 0
+        for id, masks in self.truth.items():
+            self.visit(id, next(frame for frame, mask in enumerate(masks) if mask.any()))
+        project.track()
+        while (mean_j := self.mean_j()) < self.target and self.clicks < self.most:
+            for id, frame, _ in project.review():
+                if self.j(id, frame) < self.target:
+                    break
+                passed_over += 1
+            else:
+                break
+            self.visit(id, frame)
+            corrections += 1
             project.track()
-            if np.mean([jaccard(project.mask(1, each), mask) for each, mask in enumerate(truth)]) >= target:
-                return len(project.keyframes(1))
-            frame = choose(project)
+        owners = (np.sum([project.mask(id, frame) for id in self.truth], axis=0) for frame in range(project.count))
+        return Outcome(self.clicks, corrections, passed_over, mean_j, sum(int((each > 1).sum()) for each in owners))
 
 
 def main() -> None:
     parser = data_parser(__doc__)
     parser.add_argument("--config", default="default")
+    parser.add_argument("--clips", nargs="+", metavar="NAME", help="by default, all")
     parser.add_argument("--target", type=float, default=0.85)
-    parser.add_argument("--unguided", action="store_true", help="also an annotator who ignores the suggestion")
+    parser.add_argument("--most", type=int, default=20, help="the clicks after which a clip is given up")
     args = parser.parse_args()
-    cv2.setNumThreads(1)
-    policies = {"suggested frame": suggested} | ({"farthest frame": farthest} if args.unguided else {})
-    counts = {}
+    outcomes = {}
     for name, source, masks in find_clips(args.data):
-        truth = list(read_masks(masks))
-        needs = [annotator_needs(source, truth, choose, args.config, args.target) for choose in policies.values()]
-        counts[name] = len(truth), interpolation_needs(truth, args.target), *needs
-    counts[f"**Keyframes to reach J {args.target}**"] = np.sum(list(counts.values()), axis=0)
-    header = "Clip", "Frames", "Interpolation", *(f"phitrack, {name}" for name in policies)
-    print_table(header, [(name, *row) for name, row in counts.items()])
+        if name in (args.clips or [name]):
+            truth = [read_labels(file) for file in sorted(masks.glob("*.png"))]
+            with (
+                tempfile.TemporaryDirectory() as folder,
+                Project.create(Path(folder, "p"), source, args.config) as made,
+            ):
+                outcomes[name] = Annotator(made, truth, args.target, args.most).work()
+            print(name, outcomes[name], file=sys.stderr)
+    header = "Clip", "Clicks", "Frames corrected", "Frames passed over", "Mean J", "Pixels in two objects"
+    print_table(header, [(name, *outcome) for name, outcome in outcomes.items()])
+    needed = [each.clicks if each.mean_j >= args.target else np.inf for each in outcomes.values()]
+    never = f"{np.isinf(needed).sum()} of {len(needed)} clips do not get there within {args.most}"
+    print(f"\nMedian clicks to a mean J of {args.target}: {np.median(needed):g}; {never}.")
 
 
 if __name__ == "__main__":
