@@ -11,6 +11,7 @@ from phitrack.errors import InputError
 from phitrack.geometry import CroppedMask
 from phitrack.io.exchange import polygons
 from phitrack.io.regions import Region
+from phitrack.metrics import jaccard
 
 
 def band(project, left, right, top=10, bottom=40):
@@ -93,6 +94,15 @@ def test_taking_much_of_a_tracked_outline_corrects_that_object_too(tracked, trut
     assert np.array_equal(tracked.mask(2, 4), left) and not (tracked.mask(1, 4) & left).any()
 
 
+@pytest.mark.parametrize(("exclusive", "shared"), [(True, False), (False, True)])
+def test_an_object_that_is_tracked_alone_keeps_out_of_the_others(tracked, truth, exclusive, shared):
+    tracked.set_exclusive(exclusive)
+    tracked.set_keyframe(tracked.add_object(), 0, truth[1][0])
+    tracked.track()
+    tracked.set_exclusive(False)  # What shows is then what was tracked.
+    assert (jaccard(tracked.mask(1, 9), tracked.mask(2, 9)) > 0.2) == shared
+
+
 def test_no_pixel_is_exported_twice_as_mask_or_polygon(project, truth, tmp_path):
     for frame, half in ((0, band(project, 0, 28, 0)), (8, band(project, 46, 120, 0))):
         project.set_keyframe(project.add_object(), frame, truth[1][frame] & half)
@@ -133,7 +143,7 @@ def test_a_range_is_tidied_in_one_step_that_outlasts_tracking(project, truth, mo
     assert specks() == [1, 2, 3, 4, 5]
     project.remove_specks(1, 2, 4)
     assert (specks(), project.keyframes(1), project.timeline(1).stale.any()) == ([1, 5], [0], False)
-    project.configure(overrides={"solver.iterations": 2})
+    project.configure(overrides={"solver.iterations": 7})
     project.track()
     assert specks() == [1, 5]
     project.undo(), project.undo()

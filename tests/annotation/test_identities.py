@@ -36,7 +36,7 @@ def test_a_swap_moves_outlines_keyframes_and_absences_and_is_undone_after_reopen
 
 def test_a_swap_holds_when_all_is_tracked_again(both, truth):
     both.swap(1, 2, 6)
-    both.configure(overrides={"solver.iterations": 3})
+    both.configure(overrides={"solver.iterations": 7})
     both.track()
     assert min(jaccard(both.mask(2, frame), truth[1 + (frame < 6)][frame]) for frame in range(16)) > 0.8
 
@@ -72,3 +72,6 @@ def test_what_makes_no_sense_is_refused(both):
         with pytest.raises(InputError, match=message):
             edit()
     assert both.next_undo == "Mark absent"
+    both.set_keyframe(both.add_object(), 3, both.mask(1, 3))
+    with pytest.raises(InputError, match="no outline yet in frame 0"):
+        both.merge(1, 3)

@@ -44,7 +44,7 @@ def test_an_edit_makes_stale_only_what_depends_on_it(tracked, truth):
     assert statuses(tracked) == "TTkttttktkTTUTTT"  # It also taught the first stretch.
     tracked.update_object(1, name="other")
     assert tracked.track() == 8
-    tracked.configure(overrides={"solver.iterations": 3})
+    tracked.configure(overrides={"solver.iterations": 7})
     assert statuses(tracked) == "TTkTTTTkTkTTTTTT"
 
 

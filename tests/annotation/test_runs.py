@@ -25,7 +25,7 @@ def init(tmp_path, truth):
 
 @pytest.fixture
 def run(clip, init, tmp_path):
-    return track(clip, tmp_path / "run", init=init, overrides=["solver.iterations=3"])
+    return track(clip, tmp_path / "run", init=init, config="fast", overrides=["solver.iterations=7"])
 
 
 def test_the_command_exports_a_run(cli, run, tmp_path):
@@ -67,12 +67,12 @@ def test_a_run_opens_as_a_project_that_is_up_to_date(run, tmp_path):
         assert all(np.array_equal(project.labels(frame), run.masks[frame]) for frame in range(16))
         assert project.keyframes(2) == [0, 6, 12]
         assert (project.timeline(1).status[12:] == Status.ABSENT).all()
-        assert (project.preset, project.overrides) == ("default", {"solver.iterations": 3})
+        assert (project.preset, project.overrides) == ("fast", {"solver.iterations": 7})
         assert (project.track(), project.next_undo) == (0, None)
 
 
 def test_a_project_tracks_as_the_command_does(run, clip, init, tmp_path):
-    with Project.create(tmp_path / "a.phitrack", clip, overrides=["solver.iterations=3"]) as project:
+    with Project.create(tmp_path / "a.phitrack", clip, config="fast", overrides=["solver.iterations=7"]) as project:
         assert project.import_keyframes(init) == 5
         project.track()
         assert all(np.array_equal(project.labels(frame), run.masks[frame]) for frame in range(6))

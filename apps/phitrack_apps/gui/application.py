@@ -34,7 +34,7 @@ def application() -> QApplication:
 
 
 def run(window: QWidget) -> None:
-    """Show the window until it is closed. Ctrl+C closes it in good order too."""
+    """Show `window` until it is closed. Ctrl+C closes it in good order too."""
     for interruption in (signal.SIGINT, signal.SIGTERM):
         signal.signal(interruption, lambda *_: QTimer.singleShot(0, QApplication.closeAllWindows))
     sys.excepthook = _report
@@ -47,6 +47,7 @@ def run(window: QWidget) -> None:
 
 
 def show(window: QWidget) -> None:
+    """Show `window`, no larger than its screen."""
     window.resize(window.size().boundedTo(window.screen().availableSize()))
     window.show()
 

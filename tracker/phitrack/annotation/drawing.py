@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from threading import RLock
 from typing import NamedTuple, TypeVar
 
 import cv2
@@ -49,7 +48,6 @@ class Drawing:
         self, document: Document, tracks: Tracks, picture: Callable[[int], np.ndarray], in_motion: bool
     ) -> None:
         self._document, self._tracks, self._picture, self._in_motion = document, tracks, picture, in_motion
-        self._lock = RLock()
         self._frame: tuple[tuple, ClickedFrame] | None = None
         # By object, frame and the keyframe's digest, so that the clicks follow undo and redo.
         self._clicked: dict[tuple[int, int, int], Clicked] = {}
@@ -62,31 +60,29 @@ class Drawing:
     def click(self, id: int | None, frame: int, point: Sequence[float], inside: bool) -> int:
         """Say that the (x, y) `point` in `frame` is `inside` object `id`, or not, and return the id."""
         [(x, y)] = Prompt.of(points=[point]).within(self._document.shape).points.tolist()
-        with self._lock:
-            before = self._shown(id, frame)
-            prompt, corrects = self.clicked(id, frame) if before.any() else Clicked()
-            prompt = prompt.clicked(x, y, inside)
-            if id is not None and (redrawn := self._redrawn(id, frame, before, prompt)) is not None:
-                mask, corrects = redrawn, True
-            elif id is not None and corrects:
-                mask = self._clicked_frame(frame).correct(id, before, self._with_others(id, frame, prompt))
-            elif prompt.box or prompt.pixels:
-                if not (mask := self._outline(id, frame, prompt)).any() and inside:
-                    raise InputError("nothing stands out at this point; try a box round the object")
-            else:
-                raise InputError("there is no outline here to take from; click inside the object first")
-            dab = stroke_mask(np.array([(x, y)]), 1, mask.shape) & inside
-            return self._commit("Click", id, frame, mask, dab, Clicked(prompt, corrects))
+        before = self._shown(id, frame)
+        prompt, corrects = self.clicked(id, frame) if before.any() else Clicked()
+        prompt = prompt.clicked(x, y, inside)
+        if id is not None and (redrawn := self._redrawn(id, frame, before, prompt)) is not None:
+            mask, corrects = redrawn, True
+        elif id is not None and corrects:
+            mask = self._clicked_frame(frame).correct(id, before, self._with_others(id, frame, prompt))
+        elif prompt.box or prompt.pixels:
+            if not (mask := self._outline(id, frame, prompt)).any() and inside:
+                raise InputError("nothing stands out at this point; try a box round the object")
+        else:
+            raise InputError("there is no outline here to take from; click inside the object first")
+        dab = stroke_mask(np.array([(x, y)]), 1, mask.shape) & inside
+        return self._commit("Click", id, frame, mask, dab, Clicked(prompt, corrects))
 
     def box(self, id: int | None, frame: int, box: Sequence[float]) -> int:
         """Outline object `id` afresh from a loose `box` in `frame`, and return the id."""
-        with self._lock:
-            self._shown(id, frame)
-            if not (mask := self._outline(id, frame, prompt := Prompt.of(box))).any():
-                raise InputError("nothing stands out in this box; draw it closer round the object")
-            # What lies mostly in other objects is meant to be taken from them.
-            owned = sum(np.count_nonzero(mask[each.slices] & each.pixels) for each in self._others(id, frame).values())
-            return self._commit("Box", id, frame, mask, mask & (owned > _MOST * mask.sum()), Clicked(prompt))
+        self._shown(id, frame)
+        if not (mask := self._outline(id, frame, prompt := Prompt.of(box))).any():
+            raise InputError("nothing stands out in this box; draw it closer round the object")
+        # What lies mostly in other objects is meant to be taken from them.
+        owned = sum(np.count_nonzero(mask[each.slices] & each.pixels) for each in self._others(id, frame).values())
+        return self._commit("Box", id, frame, mask, mask & (owned > _MOST * mask.sum()), Clicked(prompt))
 
     def refit(self, id: int, frame: int, inside: np.ndarray | None, outside: np.ndarray | None) -> None:
         """Fit the contour of object `id` in `frame` again round the strokes `inside` and `outside` it."""
@@ -154,7 +150,7 @@ class Drawing:
         clicked_frame = self._clicked_frame(frame)
         mask = clicked_frame.outline(prompt)
         theirs = (click for click in self._with_others(id, frame, prompt) if click not in prompt.clicks)
-        outside: list[Sequence[float]] = [click[:2] for click in theirs if not obeys(mask, click)][:1]
+        outside = [click[:2] for click in theirs if not obeys(mask, click)][:1]
         for other in () if outside else self._others(id, frame).values():
             if np.count_nonzero(mask[other.slices] & other.pixels) > _MOST * other.area:
                 outside.append(core_of(other, prompt.clicks))

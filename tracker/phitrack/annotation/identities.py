@@ -65,6 +65,10 @@ class Identities:
             drawn = {
                 at for piece in pieces for at, region in piece.keyframes.items() if region and not piece.absent[at]
             }
+            if unknown := [at for at in drawn for piece in pieces if piece.stale[at] and at not in piece.findings]:
+                raise InputError(
+                    f"track both objects before merging them: one has no outline yet in frame {min(unknown)}"
+                )
             absent = (one.absent | (not one.findings)) & (two.absent | (not two.findings))
             flags = {kind: one.flags[kind] | two.flags[kind] for kind in one.flags}
             keyframes = {at: findings[at].region for at in drawn}

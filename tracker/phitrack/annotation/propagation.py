@@ -24,6 +24,7 @@ from phitrack.tracking.keyframes import ClipTracker
 PREVIEW_FRAMES = 4
 """On each side of a keyframe."""
 _TAKEN_PIXELS = 96**2
+_LONGEST_PAUSE_S = 2.0
 
 FrameObserver = Callable[[int, int], object]
 """Is told an object's id and a frame, as soon as that result can be read."""
@@ -58,7 +59,8 @@ class Propagator:
 
     def __init__(self, document: Document, tracks: Tracks, open_source: Callable[[], Source]) -> None:
         self._document, self._tracks, self._open_source = document, tracks, open_source
-        self._tracking, self._pause, self._closing = RLock(), RLock(), Event()
+        self._tracking, self._unpaused, self._closing = RLock(), Event(), Event()
+        self._unpaused.set()
         self._interrupted: tuple[Stretch, int, dict[str, np.ndarray]] | None = None
 
     def track(
@@ -69,8 +71,8 @@ class Propagator:
         done = 0
 
         def is_cancelled() -> bool:
-            with self._pause:
-                return self._closing.is_set() or bool(cancel and cancel.is_set())
+            self._unpaused.wait(_LONGEST_PAUSE_S)
+            return self._closing.is_set() or bool(cancel and cancel.is_set())
 
         with self._tracking, self._open_source() as source, writing(Path(tempfile.gettempdir())):
             try:
@@ -88,8 +90,11 @@ class Propagator:
     @contextmanager
     def paused(self) -> Iterator[None]:
         """Hold tracking at its next frame, so that what a person waits for has the cores."""
-        with self._pause:
+        self._unpaused.clear()
+        try:
             yield
+        finally:
+            self._unpaused.set()
 
     def close(self) -> None:
         """End any tracking, and wait for that."""

@@ -111,7 +111,7 @@ class StudyDocument(Document):
         with self.edit("Add object"):
             id = super().add_object(name, category, colour, id)
             if id == RIGHT.label and RIGHT not in self.structures:
-                self._note(right=id)
+                self._note("right", id)
                 self.update_object(id, name or RIGHT.name, category or RIGHT.name)
         return id
 
@@ -159,8 +159,8 @@ class StudyDocument(Document):
         """The id of the `right` cavity and, once the heart is found, the `point` that it was found from, or None."""
         return self.store.cached("heart", lambda: json.loads(self.store.get("heart") or b"{}"))
 
-    def _note(self, **facts: Any) -> None:
-        self.store.put("heart", 0, 0, json.dumps(self.heart | facts, sort_keys=True).encode())
+    def _note(self, name: str, value: object) -> None:
+        self.store.put("heart", 0, 0, json.dumps(self.heart | {name: value}, sort_keys=True).encode())
 
     def _start_from_contours(self) -> None:
         if "point" not in self.heart and self.finds_heart:
@@ -169,14 +169,14 @@ class StudyDocument(Document):
     def _add_structures(self, point: Point | None) -> None:
         for structure in STRUCTURES:
             self._id_of(structure)
-        self._note(point=point and [float(each) for each in point])
+        self._note("point", point and [float(each) for each in point])
 
     def _id_of(self, structure: Structure) -> int:
         """The structure's object, which is added if need be."""
         if structure not in self.structures:
             id = super().add_object(structure.name, structure.name, id=structure.label)
             if structure == RIGHT:
-                self._note(right=id)
+                self._note("right", id)
         return self.structures[structure]
 
     def _set_keyframes(self, structure: Structure, outlines: Mapping[Place, Outline]) -> None:

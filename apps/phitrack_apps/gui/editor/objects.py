@@ -50,8 +50,11 @@ class ObjectsPanel(QWidget):
 
         icons = (button(action, text=False) for action in (new, self._lock, forward, back, colour, remove))
         layout = column(row(heading("Objects"), None, *icons, spacing=0), self.list, spacing=4)
-        if not state.project.phases:
-            actions = self.swap.menuAction(), self.split, self.merge.menuAction()
+        actions = self.swap.menuAction(), self.split, self.merge.menuAction()
+        if state.project.phases:  # A heart's structures have fixed identities, and lie within each other.
+            for action in (*actions, self._exclusive):
+                action.setVisible(False)
+        else:
             identities = [button(action, "button") for action in actions]
             for each in identities:
                 each.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)

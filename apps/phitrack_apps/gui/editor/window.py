@@ -15,12 +15,12 @@ from phitrack_apps.gui.editor.cardiac import CardiacPanel
 from phitrack_apps.gui.editor.curves import CurvesPanel
 from phitrack_apps.gui.editor.edits import Edits
 from phitrack_apps.gui.editor.exporting import ExportDialog
+from phitrack_apps.gui.editor.frame_view import FrameView
 from phitrack_apps.gui.editor.layout import Workspace
 from phitrack_apps.gui.editor.memory import return_freed_frames
 from phitrack_apps.gui.editor.model import ModelPanel
 from phitrack_apps.gui.editor.objects import ObjectsPanel
 from phitrack_apps.gui.editor.opening import Opener
-from phitrack_apps.gui.editor.picture import Picture
 from phitrack_apps.gui.editor.reviewing import Reviewer
 from phitrack_apps.gui.editor.state import EditorState
 from phitrack_apps.gui.editor.tools import Tools
@@ -52,7 +52,7 @@ class EditorWindow(QMainWindow):
             with busy(), suppress(NoHeart):
                 project.find_ventricle()
                 state.selected = project.structures[CAVITY]
-        self.canvas = Picture(state, view)
+        self.canvas = FrameView(state, view)
         self.views = QStackedWidget()
         self.views.addWidget(self.canvas)
         self.tools = Tools(state, self.canvas, tools)

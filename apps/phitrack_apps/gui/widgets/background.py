@@ -8,7 +8,7 @@ from PySide6.QtCore import QObject, Qt, Signal
 
 
 class Background(QObject):
-    """Runs one piece of work at a time, and hands each finished future to `then` on the window's thread."""
+    """Runs one piece of work at a time, for as long as its `parent` lives."""
 
     _finished = Signal(object, object)
 
@@ -21,9 +21,11 @@ class Background(QObject):
 
     @property
     def busy(self) -> bool:
+        """Whether any work has yet to be handed back."""
         return self._pending > 0
 
     def run(self, work: Callable[[], object], then: Callable[[Future[Any]], object]) -> None:
+        """Do `work`, and hand its finished future to `then` on the window's thread."""
         self._pending += 1
         self._pool.submit(work).add_done_callback(lambda future: self._finished.emit(then, future))
 

@@ -38,7 +38,10 @@ def add_action(
     short: str | None = None,
     checked: bool | None = None,
 ) -> QAction:
-    """A menu entry with its shortcuts. `short` labels its button; with `checked` it is a switch."""
+    """An entry of `menu` with this `text`, shortcut `keys` and `picture`, which calls `run`.
+
+    `short` labels its button; with `checked` it is a switch.
+    """
     action = menu.addAction(text)
     action.setShortcuts([QKeySequence(key) for key in keys])
     shortcut = action.shortcut().toString(QKeySequence.SequenceFormat.NativeText)
@@ -61,7 +64,7 @@ def add_action(
 
 
 def label(text: str = "", kind: str = "", wrap: bool = False) -> QLabel:
-    """A label that never reads its text as markup, so it is safe for names that users typed."""
+    """A label of a style `kind` that may `wrap`. It never reads its `text` as markup, so users' names are safe."""
     widget = QLabel(text)
     widget.setTextFormat(Qt.TextFormat.PlainText)
     widget.setProperty("kind", kind)
@@ -70,6 +73,7 @@ def label(text: str = "", kind: str = "", wrap: bool = False) -> QLabel:
 
 
 def button(action: QAction, kind: str = "", text: bool = True) -> QToolButton:
+    """A button of a style `kind` for `action`, with or without its `text`."""
     widget = QToolButton()
     widget.setDefaultAction(action)
     widget.setProperty("kind", kind)
@@ -82,7 +86,7 @@ def button(action: QAction, kind: str = "", text: bool = True) -> QToolButton:
 
 
 def checkbox(action: QAction) -> QCheckBox:
-    """A second face for a switch in a menu."""
+    """A second face for the switch `action` of a menu."""
     widget = QCheckBox(action.iconText())
     widget.setChecked(action.isChecked())
     widget.setToolTip(action.toolTip())
@@ -103,6 +107,7 @@ class _Chooser(QComboBox):
 
 
 def slider(low: int, high: int, value: int = 0) -> QSlider:
+    """A slider from `low` to `high`, set to `value`."""
     widget = _Slider(Qt.Orientation.Horizontal)
     widget.setRange(low, high)
     widget.setValue(value)
@@ -118,6 +123,7 @@ def progress_bar() -> QProgressBar:
 
 
 def chooser(*items: str) -> QComboBox:
+    """A drop-down list of `items`."""
     widget = _Chooser()
     widget.addItems(items)
     widget.setFocusPolicy(Qt.FocusPolicy.NoFocus)
@@ -125,10 +131,12 @@ def chooser(*items: str) -> QComboBox:
 
 
 def row(*parts: Part, spacing: int = 6, margin: int = 0) -> QBoxLayout:
+    """`parts` side by side, `spacing` apart, within a `margin`."""
     return _fill(QHBoxLayout(), parts, spacing, margin)
 
 
 def column(*parts: Part, spacing: int = 6, margin: int = 0) -> QBoxLayout:
+    """`parts` one under the other, `spacing` apart, within a `margin`."""
     return _fill(QVBoxLayout(), parts, spacing, margin)
 
 
@@ -146,16 +154,19 @@ def _fill(layout: QBoxLayout, parts: tuple[Part, ...], spacing: int, margin: int
 
 
 def panel(layout: QLayout) -> QWidget:
+    """A widget that holds `layout`."""
     widget = QWidget()
     widget.setLayout(layout)
     return widget
 
 
 def heading(text: str) -> QLabel:
+    """A section's title, `text`."""
     return label(text.upper(), "heading")
 
 
 def sidebar(*sections: Part) -> QScrollArea:
+    """A scrolling column of `sections`, of a fixed width."""
     area = QScrollArea()
     area.setProperty("kind", "sidebar")
     area.setWidget(panel(column(*sections, None, spacing=18, margin=12)))
@@ -167,6 +178,7 @@ def sidebar(*sections: Part) -> QScrollArea:
 
 
 def add_toolbar(window: QMainWindow, *parts: Part) -> None:
+    """Give `window` a toolbar of `parts`."""
     bar = window.addToolBar("Tools")
     bar.setMovable(False)
     bar.toggleViewAction().setVisible(False)
@@ -177,7 +189,7 @@ def add_toolbar(window: QMainWindow, *parts: Part) -> None:
 
 
 class Figure(QWidget):
-    """A large number over its caption."""
+    """A large number over its `caption`."""
 
     def __init__(self, caption: str) -> None:
         super().__init__()
@@ -185,4 +197,5 @@ class Figure(QWidget):
         self.setLayout(column(self.value, self.caption, spacing=0))
 
     def set(self, value: float | None, form: str) -> None:
+        """Show `value` in the format `form`, or a dash."""
         self.value.setText("–" if value is None else form.format(value))

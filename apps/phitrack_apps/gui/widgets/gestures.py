@@ -57,6 +57,7 @@ class ClickGesture(Gesture):
     """One (x, y) point."""
 
     def release(self) -> None:
+        """Hand over the point."""
         if self.points:
             self.done(tuple(self._take()[0]))
 
@@ -69,10 +70,12 @@ class BoxGesture(Gesture):
         self._clicked = clicked
 
     def drag(self, point: QPointF) -> None:
+        """Move the far corner to `point`."""
         if self.points:
             self.points[1:] = [point]
 
     def release(self) -> None:
+        """Hand over the box, or the click."""
         if not self.points:
             return
         corners = self._take()
@@ -83,6 +86,7 @@ class BoxGesture(Gesture):
             self.done((*corners.min(axis=0).tolist(), *size.tolist()))
 
     def paint(self, painter: QPainter, to_screen: QTransform) -> None:
+        """Draw the box with `painter`, mapping image points by `to_screen`."""
         if len(self.points) == 2:
             painter.setPen(QPen(QColor(TEXT), 1.5, Qt.PenStyle.DashLine))
             painter.setBrush(tint(ACCENT, 0.15))
@@ -104,6 +108,7 @@ class PromptGesture(BoxGesture):
         self._prompted, self._picked = clicked, picked
 
     def right_click(self, point: QPointF) -> None:
+        """`point` is outside the object."""
         self._prompted((point.x(), point.y()), False)
 
     def _left_click(self, point: tuple[float, float]) -> None:
@@ -122,14 +127,17 @@ class StrokeGesture(Gesture):
         self._colour, self._width = colour, width  # the width is on screen, so zooming in refines the brush
 
     def drag(self, point: QPointF) -> None:
+        """Extend the line to `point`."""
         if self.points:
             self.points.append(point)
 
     def release(self) -> None:
+        """Hand over the line."""
         if self.points:
             self.done(self._take(), self._width() / 2 / self.zoom)
 
     def paint(self, painter: QPainter, to_screen: QTransform) -> None:
+        """Draw the line and the brush with `painter`, mapping image points by `to_screen`."""
         if self.points:
             ends, joins = Qt.PenCapStyle.RoundCap, Qt.PenJoinStyle.RoundJoin
             painter.setPen(QPen(tint(self._colour, 0.55), self._width(), Qt.PenStyle.SolidLine, ends, joins))
@@ -145,20 +153,24 @@ class PolygonGesture(Gesture):
     """A click per corner, or a drag to trace. Clicking the first corner closes it."""
 
     def press(self, point: QPointF) -> None:
+        """Add `point` as a corner, or close the polygon there."""
         if len(self.points) > 2 and self._near(point, self.points[0]):
             self.finish()
         elif not self.points or not self._near(point, self.points[-1]):
             self.points.append(point)
 
     def drag(self, point: QPointF) -> None:
+        """Trace on to `point`."""
         if self.points and not self._near(point, self.points[-1]):
             self.points.append(point)
 
     def finish(self) -> None:
+        """Hand over the corners, if there are enough."""
         if len(self.points) > 2:
             self.done(self._take())
 
     def paint(self, painter: QPainter, to_screen: QTransform) -> None:
+        """Draw the corners so far with `painter`, mapping image points by `to_screen`."""
         if not self.points:
             return
         corners = [to_screen.map(point) for point in self.points]

@@ -14,7 +14,7 @@ EXPECTED_ERRORS = (InputError, OSError)
 
 @contextmanager
 def reporting(parent: QWidget | None) -> Iterator[None]:
-    """Show bad input as a message and carry on."""
+    """Show bad input as a message over `parent`, and carry on."""
     try:
         yield
     except EXPECTED_ERRORS as error:
@@ -23,6 +23,7 @@ def reporting(parent: QWidget | None) -> Iterator[None]:
 
 @contextmanager
 def busy() -> Iterator[None]:
+    """Show the waiting pointer meanwhile."""
     QGuiApplication.setOverrideCursor(Qt.CursorShape.WaitCursor)
     try:
         yield
@@ -31,16 +32,19 @@ def busy() -> Iterator[None]:
 
 
 def describe(error: BaseException) -> str:
+    """`error` in one line."""
     return f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and error.filename else str(error)
 
 
 def show_error(parent: QWidget | None, error: BaseException) -> None:
+    """Show `error` in a box over `parent`, without waiting for an answer."""
     box = _message_box(parent, QMessageBox.Icon.Warning, describe(error))
     box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
     box.open()
 
 
 def confirm(parent: QWidget | None, question: str, verb: str) -> bool:
+    """Ask `question` over `parent`. True if the user presses the button that says `verb`."""
     box = _message_box(parent, QMessageBox.Icon.Question, question)
     yes = box.addButton(verb, QMessageBox.ButtonRole.AcceptRole)
     box.setDefaultButton(box.addButton(QMessageBox.StandardButton.Cancel))

@@ -50,7 +50,7 @@ class _Axes(pg.PlotWidget):
 
 
 class Plot(QWidget):
-    """A title, a legend and a curve per name. Clicking or dragging emits `picked` with the x under the pointer."""
+    """A `title`, and a curve for each of the `names`. Clicking or dragging emits `picked` with the x there."""
 
     picked = Signal(float)
 
@@ -70,7 +70,7 @@ class Plot(QWidget):
         self._span, self._fixed = (np.nan, np.nan), False
 
     def show_series(self, x: np.ndarray, series: Mapping[str, np.ndarray]) -> None:
-        """Draw this plot's share of `series`. NaN leaves a gap."""
+        """Draw this plot's share of `series` over `x`. NaN leaves a gap."""
         for name, curve in self.curves.items():
             curve.setData(*_thinned(x, series.get(name, np.full(len(x), np.nan)), self.width()), connect="finite")
         values = np.concatenate([curve.yData for curve in self.curves.values()])
@@ -79,13 +79,16 @@ class Plot(QWidget):
             self._cover(*((float(values.min()), float(values.max())) if len(values) else (0, 1)))
 
     def fix_y_range(self, low: float, high: float) -> None:
+        """Keep the y axis from `low` to `high`."""
         self._fixed = True
         self.axes.setYRange(low, high, padding=0.1)
 
     def set_x_range(self, first: float, last: float) -> None:
+        """Show x from `first` to `last`."""
         self.axes.setXRange(first, last, padding=0.01)
 
     def set_cursor(self, x: float) -> None:
+        """Mark `x` with a line."""
         self._cursor.setValue(x)
         self._cursor.show()
 
@@ -99,29 +102,24 @@ class Plot(QWidget):
 
 
 class PlotRow(QWidget):
-    picked = Signal(float)
+    """Plots of the shape and the pose, and then one with this `title` for the series `name`."""
 
     def __init__(self, title: str, name: str) -> None:
-        """The shape and the pose, and then one more series."""
         super().__init__()
         self.plots = {title: Plot(title, names) for title, names in (POSE_PLOTS | {title: (name,)}).items()}
         self.setFixedHeight(124)
         self.setContentsMargins(8, 8, 8, 2)
         self.setLayout(row(*self.plots.values(), spacing=16))
-        for plot in self.plots.values():
-            plot.picked.connect(self.picked)
 
     def show_series(self, x: np.ndarray, series: Mapping[str, np.ndarray]) -> None:
+        """Draw `series` over `x`, each in its plot."""
         for plot in self.plots.values():
             plot.show_series(x, series)
 
     def set_x_range(self, first: float, last: float) -> None:
+        """Show x from `first` to `last` in every plot."""
         for plot in self.plots.values():
             plot.set_x_range(first, last)
-
-    def set_cursor(self, x: float) -> None:
-        for plot in self.plots.values():
-            plot.set_cursor(x)
 
 
 def _thinned(x: np.ndarray, y: np.ndarray, pixels: int) -> tuple[np.ndarray, np.ndarray]:

@@ -11,6 +11,7 @@ ROWS_PER_COLUMN = 18
 
 
 def add_help_menu(window: QMainWindow) -> None:
+    """Give `window` its Help menu."""
     add_action(window.menuBar().addMenu("&Help"), "Keyboard shortcuts", lambda: _show_shortcuts(window), "F1", "?")
 
 

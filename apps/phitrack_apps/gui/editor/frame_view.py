@@ -21,7 +21,7 @@ REST_MS = 150  # without a move for this long, the user is no longer scrubbing o
 DECODING_S = 0.04  # how long the window waits for a frame before it goes on without it
 
 
-class Picture(Canvas):
+class FrameView(Canvas):
     """Shows the frame of `state`, and adds its switches to `menu`."""
 
     _decoded = Signal(int, object)
