@@ -12,8 +12,10 @@ BAND = 4 / 480
 """How far the matte may depart from the outline, in short sides of the frame. It is never less than 3 pixels."""
 NOISE = 6.0
 """In grey levels: how far a pixel's colour strays from its neighbours' even where they are flat."""
-TRUST = 0.25
+TRUST = 0.7
 """The expected error of the image's alpha at which the image and φ count equally."""
+IGNORED = 0.7
+"""In such errors: a smaller departure from φ's edge is put down to texture."""
 
 
 def matte(image: np.ndarray, masks: Sequence[CroppedMask]) -> np.ndarray:
@@ -56,12 +58,14 @@ def _layer(image: np.ndarray, inside: np.ndarray, band: int) -> np.ndarray:
     contrast = np.square(front - back).sum(1) + 1e-3
     seen = (((colours - back) * (front - back)).sum(1) / contrast).clip(0, 1)
     unexplained = np.square(colours - back - seen[:, None] * (front - back)).sum(1)
-    error = (seen * front_spread + (1 - seen) * back_spread + unexplained + NOISE**2) / contrast
-    # The image counts for less where the two sides look alike, and for nothing at the band's limits.
-    weight = TRUST**2 / (TRUST**2 + error**2) * (1 - depth**4)
     drawn = (0.5 + cv2.GaussianBlur(phi, (0, 0), 0.7)[edge] / max(band / 2.5, 1.5)).clip(0, 1)
     drawn = np.where(inside[edge], np.maximum(drawn, 0.5), np.minimum(drawn, 0.5))
-    alpha = weight * seen + (1 - weight) * drawn
+    error = np.sqrt((drawn * front_spread + (1 - drawn) * back_spread + unexplained + NOISE**2) / contrast)
+    change = np.zeros_like(phi)
+    change[edge] = (seen - drawn) * (1 - np.square(IGNORED * error / (np.abs(seen - drawn) + 1e-6))).clip(0)
+    # The image counts for less where the two sides look alike, and for nothing at the band's limits.
+    change[edge] *= (1 - depth**2) / (1 + np.square(error / TRUST))
+    alpha = drawn + cv2.GaussianBlur(change, (0, 0), 0.6)[edge]
     alpha = ((alpha - 0.04) / 0.92).clip(0, 1)[:, None]  # Noise would leave a haze outside and pinholes inside.
     # The pixel's departure from the mixture goes to each side by its share.
     rest = colours - alpha * front - (1 - alpha) * back

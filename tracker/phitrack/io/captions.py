@@ -27,35 +27,42 @@ def draw_captions(
 
     `size` is the height of the font in pixels.
     """
-    objects = np.array(boxes, float).reshape(-1, 4)
-    taken = np.hstack([objects[:, :2], objects[:, :2] + objects[:, 2:]])
-    limit = np.array(canvas.shape[1::-1])
-    for box, (text, colour) in zip(objects, captions, strict=True):
-        ink, cover = _lettering(text, colour, size)
-        extent = np.array(cover.shape[::-1])
-        if (extent > limit).any():
-            continue
-        corners = box[:2] + _ANCHORS * box[2:] + _SIDES * (extent / 2 + _GAP) - extent / 2
-        corners = np.minimum(np.maximum(np.rint(corners), 0), limit - extent)
-        hidden = _hidden_shares(corners, extent, taken)
-        if hidden.min() <= MAX_HIDDEN:
-            corner = corners[hidden.argmin()]
-            taken = np.vstack([taken, [*corner, *(corner + extent)]])
-            left, top = corner.astype(int)
-            place = canvas[top : top + extent[1], left : left + extent[0]]
-            place[:] = cv2.blendLinear(ink, place, cover, 1 - cover)
+    if not captions:
+        return
+    letterings = [_lettering(text, colour, size) for text, colour in captions]
+    objects, limit = np.array(boxes, float)[:, None], np.array(canvas.shape[1::-1])
+    extents = np.array([cover.shape[::-1] for _, cover, _ in letterings])[:, None]
+    corners = objects[..., :2] + _ANCHORS * objects[..., 2:] + _SIDES * (extents / 2 + _GAP) - extents / 2
+    corners = np.minimum(np.maximum(np.rint(corners), 0), limit - extents)  # [caption, place, (x, y)]
+    hidden = _hidden_shares(corners, extents, objects[:, 0, :2], objects[:, 0, 2:])
+    hidden[(corners < 0).any(2)] = 1  # The caption is larger than the frame.
+    written: list[tuple[int, int, int, int]] = []
+    for (ink, cover, rest), places, shares in zip(
+        letterings, corners.astype(int).tolist(), hidden.tolist(), strict=True
+    ):
+        height, width = cover.shape
+        for share, (left, top) in sorted(zip(shares, places, strict=True), key=lambda place: place[0]):
+            clashes = (
+                x < left + width and left < right and y < top + height and top < bottom
+                for x, y, right, bottom in written
+            )
+            if share <= MAX_HIDDEN and not any(clashes):
+                written.append((left, top, left + width, top + height))
+                ground = canvas[top : top + height, left : left + width]
+                ground[:] = cv2.blendLinear(ink, ground, cover, rest)
+                break
 
 
-def _hidden_shares(corners: np.ndarray, extent: np.ndarray, taken: np.ndarray) -> np.ndarray:
-    """For a caption at each corner, the largest share that it covers of a box (left, top, right, bottom)."""
-    sides = np.minimum(corners[:, None] + extent, taken[:, 2:]) - np.maximum(corners[:, None], taken[:, :2])
-    shares = np.maximum(sides, 0) / (taken[:, 2:] - taken[:, :2])
-    return (shares[..., 0] * shares[..., 1]).max(axis=1)
+def _hidden_shares(corners: np.ndarray, extents: np.ndarray, origins: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """For each caption in each place, the largest share that it covers of any object's box."""
+    low, high = corners[..., None], (corners + extents)[..., None]
+    shares = np.maximum(np.minimum(high, (origins + sizes).T) - np.maximum(low, origins.T), 0) / sizes.T
+    return (shares[:, :, 0] * shares[:, :, 1]).max(axis=2)
 
 
 @lru_cache(1024)
-def _lettering(text: str, colour: tuple[int, int, int], size: int) -> tuple[np.ndarray, np.ndarray]:
-    """The text with a dark rim, so that it shows on any ground: its RGB pixels, and how much of each it covers."""
+def _lettering(text: str, colour: tuple[int, int, int], size: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The text with a dark rim: its RGB pixels, the share of each that it covers, and the share that it leaves."""
     text = " ".join(text.split())
     text = text if len(text) <= MAX_LETTERS else f"{text[: MAX_LETTERS - 1]}…"
     # Pillow's own font has few letters, and importing matplotlib only for the path of its font would be slow.
@@ -66,4 +73,5 @@ def _lettering(text: str, colour: tuple[int, int, int], size: int) -> tuple[np.n
     picture = Image.new("RGBA", (max(right - left, 1), max(bottom - top, 1)))
     ImageDraw.Draw(picture).text((-left, -top), text, colour, font, stroke_width=1, stroke_fill=(0, 0, 0, 200))
     pixels = np.asarray(picture)
-    return pixels[..., :3].copy(), pixels[..., 3] / np.float32(255)
+    cover = pixels[..., 3] / np.float32(255)
+    return pixels[..., :3].copy(), cover, 1 - cover

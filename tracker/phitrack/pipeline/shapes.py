@@ -21,11 +21,13 @@ def write_shapes(
     spool: Path,
     given: Mapping[int, ShapeModel],
     wanted: OutputSettings,
-    styles: Mapping[int, Style] | None = None,
+    plot: ShapePlot | None,
+    styles: Mapping[int, Style] | None,
 ) -> list[Event]:
     """Write the `wanted` models, table and plot into the folder `out` from the rows in `spool`, and give the events.
 
-    An object without a `given` model gets one learnt from its outlines. `styles` are for the plot.
+    An object without a `given` model gets one learnt from its outlines. `plot` is still empty, and is drawn in these
+    `styles`.
     """
     if not spool.stat().st_size:
         return []
@@ -34,15 +36,16 @@ def write_shapes(
     for label, basis in bases.items() if wanted.models else ():
         (out / layout.MODELS).mkdir(exist_ok=True)
         basis.model.save(layout.model_path(out, label))
-    modes, plot, log = max((len(basis.model.modes) for basis in bases.values()), default=0), ShapePlot(), EventLog()
+    modes, log = max((len(basis.model.modes) for basis in bases.values()), default=0), EventLog()
     with open_table(spool.parent if wanted.table else None, modes) as table:
         for row in final_rows(spool, bases) if fitted else (entry.row for entry in read_spool(spool)):
             table.write(as_line(row, modes))
-            plot.add(row)
             log.add(row)
+            if plot:
+                plot.add(row)
     if wanted.table:
         (spool.parent / layout.TABLE).replace(out / layout.TABLE)
-    if wanted.plot:
+    if plot:
         plot.save(out / layout.PLOT, styles)
     return log.events()
 

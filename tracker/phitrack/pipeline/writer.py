@@ -18,6 +18,7 @@ from phitrack.io import run as layout
 from phitrack.io.destination import check_replacement, remove_files, replacing, write_json, writing
 from phitrack.io.folders import is_run
 from phitrack.io.overlay import Style, draw_overlay, is_small
+from phitrack.io.plot import ShapePlot
 from phitrack.io.rows import Row, as_line
 from phitrack.io.sound import Sound
 from phitrack.io.video import VideoSource
@@ -128,6 +129,7 @@ class RunWriter:
         self.record = new_record(self.out, source, shape, fps, settings) | dict(details or {})
         earlier = check_run_folder(self.out, settings, force or bool(resume), (), frames, labels)
         self._take_folder([] if resume else earlier)
+        self._plot = ShapePlot() if self._wanted.plot else None
         with ExitStack() as files:
             spool = files.enter_context((self._work / layout.SPOOL).open("ab"))
             if spool.tell() < self._done.spool_bytes:
@@ -161,7 +163,8 @@ class RunWriter:
         self._join_overlay()
         given = dict.fromkeys(map(int, self._done.lost), self._model) if self._model else {}
         with writing(self.out):
-            events = write_shapes(self.out, self._work / layout.SPOOL, given | self.models, self._wanted, self._styles)
+            spool, models = self._work / layout.SPOOL, given | self.models
+            events = write_shapes(self.out, spool, models, self._wanted, self._plot, self._styles)
         self.record["events"] = [event.stored() for event in events]
         self._write_record(complete=True)
         remove_files(self.out, layout.work_files(self.out))
