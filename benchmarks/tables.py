@@ -51,12 +51,12 @@ def cpu_ms(work: Callable[[], object], count: int = 1, passes: int = 3) -> float
     return 1000 * min(once() for _ in range(passes)) / count
 
 
-def clock_seconds(*command: object, passes: int = 1, **options: object) -> float:
-    """A command from start to exit, in the best pass. The options are those of `subprocess.run`."""
+def clock_seconds(*command: object, passes: int = 1, env: dict[str, str] | None = None) -> float:
+    """A command from start to exit, in the best pass."""
 
     def once() -> float:
         began = time.perf_counter()
-        subprocess.run(list(map(str, command)), check=True, capture_output=True, **options)
+        subprocess.run(list(map(str, command)), check=True, capture_output=True, env=env)
         return time.perf_counter() - began
 
     return min(once() for _ in range(passes))

@@ -66,11 +66,12 @@ def test_the_command_pairs_by_frame_number_and_scores_each_object(tmp_path, cli)
     assert cli("evaluate", *folders).stdout.splitlines()[1].split()[:3] == ["1", "4", "0.550"]
 
 
-def test_frames_without_a_mask_are_reported_and_stills_pair_by_name(tmp_path, caplog):
+def test_frames_without_a_mask_score_as_empty_and_stills_pair_by_name(tmp_path, caplog):
     for name in ("horse", "ear", "cow"):
         save(tmp_path / f"truth/{name}.png", square(50))
     save(tmp_path / "masks/ear.png", square(50).astype(np.uint8) * 4)
-    assert evaluate(tmp_path / "masks", tmp_path / "truth", merge=True)[1]["ear"].j == 1
+    scores = evaluate(tmp_path / "masks", tmp_path / "truth", merge=True)[1]
+    assert {name: each.j for name, each in scores.items()} == {"cow": 0, "ear": 1, "horse": 0}
     assert "2 of 3 frames have no mask" in caplog.text
 
 

@@ -58,6 +58,12 @@ def test_a_frame_of_another_size_is_named(tmp_path):
         source[2]
 
 
+def test_a_grey_first_frame_does_not_take_the_colour_from_the_rest(tmp_path):
+    save(tmp_path / "0.png", np.zeros(SHAPE, np.uint8))
+    save(tmp_path / "1.png", red := np.full((*SHAPE, 3), (200, 0, 0), np.uint8))
+    assert np.array_equal([frame.image for frame in open_source(tmp_path)], [red * 0, red])
+
+
 def test_a_folder_that_ends_in_half_a_file_gives_the_rest(tmp_path):
     for number in range(3):
         last = save(tmp_path / f"{number}.png", numbered(number))

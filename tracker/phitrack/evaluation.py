@@ -61,7 +61,8 @@ def evaluate(
         scores: dict[int, dict[int | str, Scores]] = {}
         ours, theirs = set(), set()
         for done, (frame, files) in enumerate(pairs.items(), 1):
-            found, true = (side.read(file) for side, file in zip(sides, files, strict=True))
+            true = sides[1].read(files[1])
+            found = sides[0].read(files[0]) if files[0] else np.zeros_like(true)
             if found.shape != true.shape:
                 sizes = [f"{each.shape[1]}x{each.shape[0]}" for each in (found, true)]
                 raise InputError(f"{files[0]}: the mask is {sizes[0]}, but {files[1]} is {sizes[1]}")
@@ -96,7 +97,7 @@ def _open(path: Path, projects: ExitStack, is_truth: bool) -> _Masks:
     # Skipping the frames where an object was lost would raise the score.
     log.warning(f"{path}: {len(manifest.left_out)} frames were left out of this export, and are scored as empty")
     empty, gaps = side.read(files[0]) * 0, {files[0].with_stem(f"{frame:05}") for frame in manifest.left_out} - {*files}
-    return _Masks(sorted({*files, *gaps}), lambda file: empty if file in gaps else side.read(file))
+    return _Masks(sorted({*files, *gaps}), lambda file: empty if file in gaps else side.read(file), frame_names=())
 
 
 def _frame_names(path: Path) -> list[str] | None:
@@ -129,7 +130,7 @@ def _sharing_ids(found: _Masks, true: _Masks) -> tuple[_Masks, _Masks]:
     return found, true
 
 
-def _pairs(masks: Path, truth: Path, ours: _Masks, theirs: _Masks) -> dict[int | str, tuple[Path, Path]]:
+def _pairs(masks: Path, truth: Path, ours: _Masks, theirs: _Masks) -> dict[int | str, tuple[Path | None, Path]]:
     """By the names of the source's files or of the masks, if those agree, and otherwise by frame number."""
     if ours.files == [masks] and theirs.files == [truth]:
         return {truth.stem: (masks, truth)}
@@ -140,8 +141,11 @@ def _pairs(masks: Path, truth: Path, ours: _Masks, theirs: _Masks) -> dict[int |
         found, true = frame_numbers(ours.files), {frames[name]: path for name, path in true.items()}
     elif not found.keys() & true.keys() or all(name.isdecimal() for name in true):
         found, true = frame_numbers(ours.files), frame_numbers(theirs.files)
-    if not (pairs := {frame: (found[frame], path) for frame, path in true.items() if frame in found}):
+    if not found.keys() & true.keys():
         raise InputError(f"{masks}: no mask has the name or the frame number of one in {truth}")
+    # A run or an export says which frames it covers. Another tool may write no file where it has lost the object.
+    partial_clip = ours.frame_names is not None or masks.is_file()
     if missing := [path.name for frame, path in true.items() if frame not in found]:
-        log.warning(f"{truth}: {len(missing)} of {len(true)} frames have no mask and are not scored, from {missing[0]}")
-    return pairs
+        fate = "not scored" if partial_clip else "scored as empty"
+        log.warning(f"{truth}: {len(missing)} of {len(true)} frames have no mask and are {fate}, from {missing[0]}")
+    return {frame: (found.get(frame), path) for frame, path in true.items() if frame in found or not partial_clip}

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 import cv2
@@ -12,7 +13,7 @@ from phitrack.errors import InputError
 from phitrack.io.folders import file_digest, some_names, split_sequence
 from phitrack.io.frame_spool import FrameSpool
 from phitrack.io.images import open_image, read_pixels, visible_pixels
-from phitrack.io.source import Source
+from phitrack.io.source import WINDOW_SAMPLES, Source
 
 _SIGNS = {"i": ", signed", "f": ", floating point"}
 
@@ -27,7 +28,7 @@ class ImageSequence(Source):
         self._files, strays = split_sequence(images)
         first = read_pixels(self._files[0])
         super().__init__(path, first.shape[:2], fps)
-        self._kind, self._axes = _describe(first), first.ndim
+        self._kind = _describe(first)
         self.names = [file.stem for file in self._files]
         if strays:
             self._note(f"left out {some_names(strays)}: not named like the frames ({self._files[0].name})")
@@ -37,6 +38,9 @@ class ImageSequence(Source):
             except InputError:  # A recording or a copy that was cut short ends in half a file.
                 self._note(f"the frames break off at {self._files.pop().name}, which cannot be read")
                 self.names.pop()
+        # An optimiser saves a frame without colour, such as the black of a fade, as a grey file.
+        samples = self._files[:: len(self._files) // WINDOW_SAMPLES + 1]
+        self._axes = 3 if first.ndim == 3 or any(map(_is_in_colour, samples[1:])) else 2
 
     def __len__(self) -> int:
         return len(self._files)
@@ -90,6 +94,13 @@ class Animation(Source):
         """Close the image and delete the cached frames."""
         self._image.close()
         self._spool.close()
+
+
+def _is_in_colour(path: Path) -> bool:
+    """By its header. A file that cannot be read is reported when its turn comes."""
+    with suppress(InputError), open_image(path) as image:
+        return Image.getmodebase(image.mode) != "L"
+    return False
 
 
 def _in_colour(image: Image.Image) -> np.ndarray:
