@@ -45,7 +45,6 @@ def clips() -> Iterator[Race]:
         yield race("track", name, options, "CSRT, drawing its boxes", *CSRT, "clip.mp4", "first.png", "boxes.mp4")
         masks = f"{run}/masks"
         yield race("evaluate", name, f"{run} {truth}", "J and F by dilation", *SCRIPTS, "evaluate", masks, truth)
-        yield race("export", name, f"{run} --format coco --no-images", "pycocotools", *SCRIPTS, "export", masks)
         if first.labels.max() == 1:
             Image.fromarray(first.image).save("still.jpg", quality=92)
             box = ",".join(map(str, scenes.Still(first.image, first.visible()).box))
@@ -60,9 +59,6 @@ def models() -> Iterator[Race]:
             write_labels(f"{folder}/{number}.png", mask)
         peer = "SciPy and numpy, without registration", *SCRIPTS, "model", folder
         yield race("model build", f"{count:,} masks", f"{folder} --out model.npz", *peer)
-    yield race(
-        "model show", "the larger model", "model.npz", "matplotlib, the modes alone", *SCRIPTS, "show", "model.npz"
-    )
 
 
 def studies() -> Iterator[Race]:

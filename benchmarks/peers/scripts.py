@@ -1,6 +1,5 @@
 """The plain way to do each command's job: `scripts.py NAME ARGUMENTS`. Each imports only what it needs."""
 
-import json
 import sys
 from collections.abc import Callable, Iterable
 from itertools import pairwise
@@ -69,14 +68,6 @@ def model(folder: str) -> None:
     np.savez_compressed("modes.npz", unregistered_modes(mask > 0 for mask in _masks(folder)))
 
 
-def show(path: str) -> None:
-    from matplotlib.figure import Figure
-
-    arrays, figure = np.load(path), Figure(figsize=(10, 7))
-    for axes, mode in zip(figure.subplots(-(-len(arrays["modes"]) // 6), 6).flat, arrays["modes"], strict=False):
-        for sign in (-1, 0, 1):
-            axes.contour(arrays["mean"] + sign * mode, [0])
-    figure.savefig("modes.png")
 
 
 def evaluate(found: str, true: str) -> None:
@@ -90,12 +81,6 @@ def evaluate(found: str, true: str) -> None:
             print(np.count_nonzero(a & b) / np.count_nonzero(a | b), near)
 
 
-def export(folder: str) -> None:
-    from pycocotools import mask as coco
-
-    runs = [coco.encode(np.asfortranarray(each == at)) for each in _masks(folder) for at in np.unique(each[each > 0])]
-    entries = [(each["counts"].decode(), int(coco.area(each)), coco.toBbox(each).tolist()) for each in runs]
-    Path("annotations.json").write_text(json.dumps(entries))
 
 
 def cardiac(study: str, starts: str, phases: str) -> None:

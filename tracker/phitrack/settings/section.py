@@ -4,6 +4,6 @@ from pydantic import BaseModel, ConfigDict
 
 
 class Section(BaseModel):
-    """Frozen and strict about names. The docstring under each field is its entry in the manual."""
+    """Frozen and strict about names. docs/reference.md lists every field with its default."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
