@@ -68,8 +68,6 @@ def model(folder: str) -> None:
     np.savez_compressed("modes.npz", unregistered_modes(mask > 0 for mask in _masks(folder)))
 
 
-
-
 def evaluate(found: str, true: str) -> None:
     """J and F, by dilating the boundaries as the DAVIS toolkit does."""
     for ours, theirs in zip(_masks(found), _masks(true), strict=True):
@@ -79,8 +77,6 @@ def evaluate(found: str, true: str) -> None:
             edges = [each - cv2.erode(each, None) for each in (a, b)]
             near = [np.count_nonzero(one & cv2.dilate(other, disc)) for one, other in (edges, edges[::-1])]
             print(np.count_nonzero(a & b) / np.count_nonzero(a | b), near)
-
-
 
 
 def cardiac(study: str, starts: str, phases: str) -> None:

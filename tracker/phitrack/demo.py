@@ -1,4 +1,4 @@
-"""The soccer demo: a player runs behind a board, and is tracked without and with a shape prior."""
+"""The soccer demo: a player runs behind a board, and is tracked without and with a shape model."""
 
 from pathlib import Path
 
@@ -13,13 +13,15 @@ from phitrack.io.destination import Destination, write_json
 from phitrack.io.overlay import colour_of, draw_contours
 from phitrack.io.video_writer import VideoWriter
 from phitrack.metrics import jaccard
-from phitrack.pipeline import Progress, track
+from phitrack.pipeline import track
+from phitrack.progress import Progress
 from phitrack.scenes.scene import FPS
+from phitrack.settings import load_settings
 from phitrack.shape import ShapeModel
 
 RECORD = "demo.json"
 _FILES = (RECORD, "clip.mp4", "first_mask.png", "model.npz", "side_by_side.mp4", "side_by_side.gif")
-_TITLES = {"without_prior": "Without a prior", "with_prior": "With the shape prior"}
+TITLES = {"without_prior": "Without a model", "with_prior": "With a shape model"}
 _HIDDEN = 0.1  # the share of the player from which a frame counts as occluded
 
 
@@ -39,15 +41,17 @@ def demo_soccer(out: Path, force: bool = False, progress: Progress | None = None
     occluded = np.array(
         [1 - seen.sum() / whole.sum() > _HIDDEN for seen, whole in zip(scene.visible(), truth, strict=True)]
     )
+    settings = load_settings("fast", ["prior.mask=whole"])  # Both runs are asked for the whole player.
     scores, columns = {}, []
-    for name, model in zip(_TITLES, (None, out / "model.npz"), strict=True):
+    for name, model in zip(TITLES, (None, out / "model.npz"), strict=True):
+        start = out / "first_mask.png"
         run = track(
-            out / "clip.mp4", out / name, init=out / "first_mask.png", model=model, force=force, progress=progress
+            out / "clip.mp4", out / name, init=start, model=model, config=settings, force=force, progress=progress
         )
         masks = [labels > 0 for labels in run.masks.values()]
         overlaps = np.array([jaccard(*pair) for pair in zip(masks, truth, strict=True)])
         scores[name] = {"clear": float(overlaps[~occluded].mean()), "occluded": float(overlaps[occluded].mean())}
-        columns.append([_picture(*each, _TITLES[name]) for each in zip(scene.images, masks, strict=True)])
+        columns.append([_picture(*each, TITLES[name]) for each in zip(scene.images, masks, strict=True)])
     _write_animation(out, [np.hstack(pair) for pair in zip(*columns, strict=True)])
     write_json(out / RECORD, {"format_version": 1, "j": scores})
     return scores

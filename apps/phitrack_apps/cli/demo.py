@@ -27,16 +27,16 @@ def demo(
 
 
 def _soccer(out: Path, force: bool) -> None:
-    typer.echo("Tracking a player who runs behind a board, without and with a shape prior.")
+    typer.echo("Tracking a player who runs behind a board, without and with a shape model.")
     with progress_bar("Tracking") as progress:
-        from phitrack.demo import demo_soccer
+        from phitrack.demo import TITLES, demo_soccer
 
         scores = demo_soccer(out, force, progress)
     typer.echo(f"\n{'Overlap with the truth (J)':28}{'in the clear':>12}{'behind the board':>19}")
     for run, overlap in scores.items():
-        typer.echo(f"{run.replace('_', ' '):28}{overlap['clear']:12.2f}{overlap['occluded']:19.2f}")
+        typer.echo(f"{TITLES[run]:28}{overlap['clear']:12.2f}{overlap['occluded']:19.2f}")
     typer.echo(f"\nWatch {out / 'side_by_side.mp4'}. To make the second run yourself, in {out}:")
-    typer.echo("  phitrack track clip.mp4 --init first_mask.png --model model.npz --out my_run")
+    typer.echo("  phitrack track clip.mp4 --init first_mask.png --model model.npz --config fast --out my_run")
 
 
 def _heart(name: str, out: Path, force: bool) -> None:
