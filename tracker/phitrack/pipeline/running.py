@@ -1,7 +1,7 @@
 """`phitrack track`: check everything, then stream the frames through the tracker to the writer."""
 
 import tempfile
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from itertools import chain, islice
 from pathlib import Path
@@ -22,14 +22,12 @@ from phitrack.pipeline.overlap import ReadAhead, limit_thread_pools
 from phitrack.pipeline.record import versions
 from phitrack.pipeline.starts import read_starts
 from phitrack.pipeline.writer import RunWriter, check_run_folder, pixel_aspect_of, sound_of
+from phitrack.progress import Progress
 from phitrack.settings import Config, load_settings
 from phitrack.shape import ShapeModel
 from phitrack.tracking import Result
 from phitrack.tracking.clips import ClipFrame
 from phitrack.tracking.keyframes import ClipTracker
-
-Progress = Callable[[int, int], None]
-"""Called with the number of frames that are tracked, and the number in all."""
 
 _CHANGES = {
     "source": "it was started with another source, or its frames have changed",

@@ -11,7 +11,7 @@ from phitrack.scenes import figures
 from phitrack.scenes.pitch import film_pitch, mottle, paint_pitch
 from phitrack.scenes.sprite import Colour, PaintedPolygon, Sprite, ellipse, limb, placed
 
-Subject = Literal["aeroplane", "zebra", "body", "ear", "face"]
+Family = Literal["aeroplane", "zebra", "body", "ear", "face"]
 Vary = Callable[[float], float]  # a random amount, up to this much either way
 
 SHAPE = (180, 240)
@@ -56,7 +56,7 @@ def salt_and_pepper(image: np.ndarray, share: float, rng: np.random.Generator) -
     return noisy
 
 
-def still(subject: Subject, seed: int = 0) -> Still:
+def still(subject: Family, seed: int = 0) -> Still:
     """The member `seed` of the family `subject`, before its backdrop."""
     rng = np.random.default_rng([seed, 0])
     sprite = _member(subject, rng)
@@ -69,12 +69,12 @@ def still(subject: Subject, seed: int = 0) -> Still:
     return Still((image * light[..., None] + rng.normal(0, 4, image.shape)).clip(0, 255).astype(np.uint8), mask)
 
 
-def silhouettes(subject: Subject, count: int = 40) -> list[np.ndarray]:
+def silhouettes(subject: Family, count: int = 40) -> list[np.ndarray]:
     """A training set of `count` masks of `subject`. No `still` shows one of them."""
     return [_member(subject, np.random.default_rng([index, 1])).mask(SHAPE) for index in range(count)]
 
 
-def _member(subject: Subject, rng: np.random.Generator) -> Sprite:
+def _member(subject: Family, rng: np.random.Generator) -> Sprite:
     def vary(amount: float) -> float:
         return rng.uniform(-amount, amount)
 
