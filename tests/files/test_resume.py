@@ -87,7 +87,7 @@ def test_a_full_disk_says_what_to_do_and_resumes(clip, tmp_path, monkeypatch):
         write_labels(path, labels)
 
     write_labels = writer.write_labels
-    with monkeypatch.context() as patch, pytest.raises(OSError, match=r"No space left.*--resume"):
+    with monkeypatch.context() as patch, pytest.raises(OSError, match=r"No space left.*`resume=True`"):
         patch.setattr(writer, "write_labels", write_until_full)
         run(clip, tmp_path)
     assert len(Run(tmp_path).masks) == 20
@@ -98,12 +98,12 @@ def test_only_the_same_job_is_resumed(clip, tmp_path):
     with pytest.raises(KeyboardInterrupt):
         run(clip, tmp_path / "run", progress=stop_at(8))
     before = contents(tmp_path / "run")
-    with pytest.raises(InputError, match="unfinished run; add --resume"):
+    with pytest.raises(InputError, match="unfinished run; add `resume=True`"):
         run(clip, tmp_path / "run")
     changes = {
-        "another --end": {"end": 30},
+        "another `end`": {"end": 30},
         "other outputs settings": {"overrides": []},
-        "another --init": {"init": save(tmp_path / "a.png", TRUTH[0])},
+        "another `init`": {"init": save(tmp_path / "a.png", TRUTH[0])},
     }
     for cause, change in changes.items():
         with pytest.raises(InputError, match=cause):

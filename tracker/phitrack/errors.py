@@ -12,4 +12,5 @@ class InputError(ValueError):
 
 def with_options(message: object) -> str:
     """`message` for the user of a command: each argument that it names is spelt as the option, such as --force."""
-    return re.sub(r"`([a-z][a-z_]*)(?:=True)?`", lambda name: "--" + name[1].replace("_", "-"), str(message))
+    text = str(message).replace("`overrides`", "--set")
+    return re.sub(r"`([a-z][a-z_]*)(?:=True)?`", lambda name: "--" + name[1].replace("_", "-"), text)

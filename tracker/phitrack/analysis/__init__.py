@@ -3,8 +3,8 @@
 from phitrack.analysis.analysing import analyse
 from phitrack.analysis.cycle import Cycle
 from phitrack.analysis.motion import Motion
-from phitrack.analysis.result import Analysis
+from phitrack.analysis.result import ShapeAnalysis
 from phitrack.analysis.scale import Scale
 from phitrack.analysis.subjects import Subject
 
-__all__ = ["Analysis", "Cycle", "Motion", "Scale", "Subject", "analyse"]
+__all__ = ["Cycle", "Motion", "Scale", "ShapeAnalysis", "Subject", "analyse"]

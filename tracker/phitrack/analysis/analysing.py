@@ -9,7 +9,7 @@ from pathlib import Path
 
 from phitrack.analysis.inputs import SavedClip, open_saved
 from phitrack.analysis.outputs import check_folder, write_analysis
-from phitrack.analysis.result import Analysis
+from phitrack.analysis.result import ShapeAnalysis
 from phitrack.analysis.scale import Scale
 from phitrack.analysis.shared import share_model
 from phitrack.analysis.subjects import Subject, measure_clip
@@ -38,7 +38,7 @@ def analyse(
     fixed_camera: bool = False,
     force: bool = False,
     progress: Progress | None = None,
-) -> Analysis:
+) -> ShapeAnalysis:
     """Measure the cycle and the motion of each object, and compare the shapes of several, as `phitrack analyse` does.
 
     Args:
@@ -79,7 +79,7 @@ def analyse(
             subjects, done = subjects + found, done + 2 * len(annotations.frames)
         if len(subjects) > 1:
             model, subjects = share_model(subjects, clips, partial(count, done))
-    analysis = Analysis(subjects, model, videos)
+    analysis = ShapeAnalysis(subjects, model, videos)
     if out is not None:
         write_analysis(analysis, Path(out), force)
     return analysis

@@ -10,7 +10,7 @@ import numpy as np
 
 from phitrack.analysis.figures import path_data
 from phitrack.analysis.page import page_of
-from phitrack.analysis.result import Analysis
+from phitrack.analysis.result import ShapeAnalysis
 from phitrack.analysis.subjects import Subject
 from phitrack.errors import with_options
 from phitrack.io.destination import Destination, locked, replacing, write_json, writing
@@ -26,7 +26,7 @@ def check_folder(out: Path, force: bool) -> None:
     Destination(out, "analyse", force).check([PAGE, SUMMARY, TABLE, MODEL])
 
 
-def write_analysis(analysis: Analysis, out: Path, force: bool) -> None:
+def write_analysis(analysis: ShapeAnalysis, out: Path, force: bool) -> None:
     """Write the page, the summary, the table and any shared model of `analysis` into `out`, with `force` as above."""
     page, summary = page_of(analysis), _summary(analysis)
     modes = len(analysis.model.modes) if analysis.model else len(analysis.subjects[0].model.modes)
@@ -53,7 +53,7 @@ def _rows(subject: Subject) -> Iterator[list[object]]:
         yield [*start, *cells[:4], motion and motion.unit, *cells[4:]]
 
 
-def _summary(analysis: Analysis) -> dict[str, Any]:
+def _summary(analysis: ShapeAnalysis) -> dict[str, Any]:
     return {
         **{"format": SIGNATURE, "format_version": FORMAT_VERSION, "phitrack": version("phitrack")},
         "subjects": [_entry(subject) for subject in analysis.subjects],

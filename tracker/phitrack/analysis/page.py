@@ -9,7 +9,7 @@ import jinja2
 import numpy as np
 
 from phitrack.analysis import figures
-from phitrack.analysis.result import Analysis, cycle_sentence, motion_sentence, rounded
+from phitrack.analysis.result import ShapeAnalysis, cycle_sentence, motion_sentence, rounded
 from phitrack.analysis.silhouettes import average_outline
 from phitrack.analysis.subjects import Subject
 from phitrack.errors import with_options
@@ -20,7 +20,7 @@ from phitrack.shape import ShapeModel
 _MAX_PHASES = 20_000  # For the mark that follows the video through the mean cycle.
 
 
-def page_of(analysis: Analysis) -> str:
+def page_of(analysis: ShapeAnalysis) -> str:
     """The HTML of `analysis`. It loads nothing from elsewhere."""
     subjects, model = analysis.subjects, analysis.model
     colours = [line_colour(subject.object.style.colour) for subject in subjects]

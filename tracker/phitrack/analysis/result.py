@@ -10,7 +10,7 @@ from phitrack.shape import ShapeModel
 
 
 @dataclass(frozen=True)
-class Analysis:
+class ShapeAnalysis:
     """The `subjects`, in the order of their clips and ids, and the `model` that they share if there are several.
 
     `videos` holds each clip's overlay by the clip's name, as the bytes of an MP4, or None if its frames are gone.

@@ -10,6 +10,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from phitrack.geometry import Box
+from phitrack.io.paint import Colour
 
 MAX_HIDDEN = 0.05
 """The share of an object's box that a caption may cover. A caption that finds no such place is left out."""
@@ -20,9 +21,7 @@ _ANCHORS = np.array([(0.5, 0), (0.5, 1), (1, 0.5), (0, 0.5), (1, 0), (0, 0), (1,
 _SIDES = 2 * _ANCHORS - 1
 
 
-def draw_captions(
-    canvas: np.ndarray, boxes: Sequence[Box], captions: Sequence[tuple[str, tuple[int, int, int]]], size: int
-) -> None:
+def draw_captions(canvas: np.ndarray, boxes: Sequence[Box], captions: Sequence[tuple[str, Colour]], size: int) -> None:
     """Write each of `captions`, a text and its colour, on `canvas` beside the one of `boxes` that it names.
 
     `size` is the height of the font in pixels.
@@ -61,7 +60,7 @@ def _hidden_shares(corners: np.ndarray, extents: np.ndarray, origins: np.ndarray
 
 
 @lru_cache(1024)
-def _lettering(text: str, colour: tuple[int, int, int], size: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _lettering(text: str, colour: Colour, size: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The text with a dark rim: its RGB pixels, the share of each that it covers, and the share that it leaves."""
     text = " ".join(text.split())
     text = text if len(text) <= MAX_LETTERS else f"{text[: MAX_LETTERS - 1]}…"

@@ -8,8 +8,7 @@ import numpy as np
 
 from phitrack.geometry import Outline
 from phitrack.io.captions import draw_captions
-
-Colour = tuple[int, int, int]
+from phitrack.io.paint import Colour
 
 # Apart from each other, from the white of a projection, and from the red, amber and grey of the editor's statuses.
 COLOURS: tuple[Colour, ...] = (

@@ -42,4 +42,4 @@ class Checkpoint:
                 tracker = {name.removeprefix("tracker/"): file[name] for name in file if name.startswith("tracker/")}
                 return cls(**json.loads(str(file["progress"])), tracker=tracker)
         except Exception:  # zipfile, zlib and numpy each have their own errors for damage.
-            raise InputError(f"{path}: damaged, or of another version; start again with --force") from None
+            raise InputError(f"{path}: damaged, or of another version; start again with `force=True`") from None

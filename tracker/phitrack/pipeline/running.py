@@ -31,7 +31,7 @@ from phitrack.tracking.keyframes import ClipTracker
 
 _CHANGES = {
     "source": "it was started with another source, or its frames have changed",
-    "prompts": "it was started with another --box or --point",
+    "prompts": "it was started with another `box` or `point`",
 }
 
 
@@ -74,10 +74,10 @@ def run_job(job: TrackJob, *, force: bool = False, resume: bool = False, progres
                     return earlier
                 checkpoint, force = _checkpoint_of(earlier, job), True
             elif resume and not force:
-                raise InputError(f"{job.out}: cannot be resumed, as {difference}; --force starts it again")
+                raise InputError(f"{job.out}: cannot be resumed, as {difference}; `force=True` starts it again")
             elif not (force or earlier.complete or difference):
                 raise InputError(
-                    f"{job.out}: holds an unfinished run; add --resume to finish it, or --force to redo it"
+                    f"{job.out}: holds an unfinished run; add `resume=True` to finish it, or `force=True` to redo it"
                 )
         if job.settings.outputs.masks and job.source.resolve() == (job.out / layout.MASKS).resolve():
             raise InputError(f"{job.source}: the masks would be written among these frames; choose another folder")
@@ -93,7 +93,7 @@ def _stream(
     model = ShapeModel.load(job.model) if job.model else None
     frames = range(len(source))[job.start : None if job.end is None else job.end + 1]
     if not frames:
-        raise InputError(f"--start {job.start}: the last frame of {job.source} is {len(source) - 1}")
+        raise InputError(f"`start` {job.start}: the last frame of {job.source} is {len(source) - 1}")
     starts = read_starts(job, source, frames)
     tracker = ClipTracker(ReadAhead(source), starts, model, job.settings, frames.start, frames.stop)
     if checkpoint:
@@ -152,7 +152,7 @@ def _difference(earlier: Run, job: TrackJob, identity: dict[str, Any]) -> str | 
     for name, value in identity.items():
         stored = earlier.record.get("job", {}).get(name)
         if stored != comparable(stored, value, job.files.get(name), name == "init"):
-            return _CHANGES.get(name, f"it was started with another --{name}")
+            return _CHANGES.get(name, f"it was started with another `{name}`")
     for section, values in job.settings.model_dump(mode="json").items():
         if any(values.get(key) != value for key, value in earlier.settings.get(section, {}).items()):
             return f"it was started with other {section} settings"
@@ -169,5 +169,5 @@ def _disk_full_explained(out: Path) -> Iterator[None]:
     except OSError as error:
         if error.errno not in DISK_FULL:
             raise
-        advice = f"{error.strerror}; the finished frames are kept, so make room and add --resume"
+        advice = f"{error.strerror}; the finished frames are kept, so make room and add `resume=True`"
         raise OSError(error.errno, advice, error.filename) from error

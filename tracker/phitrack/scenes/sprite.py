@@ -7,7 +7,8 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
-Colour = tuple[int, int, int]
+from phitrack.io.paint import Colour
+
 PaintedPolygon = tuple[np.ndarray, Colour]
 
 _CIRCLE = np.stack([f(np.linspace(0, 2 * np.pi, 32, endpoint=False)) for f in (np.cos, np.sin)], axis=1)

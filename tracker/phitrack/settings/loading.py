@@ -30,8 +30,8 @@ def load_settings(config: Config = "default", overrides: Iterable[str] | None = 
     for override in overrides or ():
         key, equals, text = (part.strip() for part in override.partition("="))
         if not equals:
-            raise InputError(f"--set {override}: expected key=value")
-        settings = _changed(settings, {key: text.strip("\"'")}, f"--set {override}")
+            raise InputError(f"`overrides` {override}: expected key=value")
+        settings = _changed(settings, {key: text.strip("\"'")}, f"`overrides` {override}")
     return settings
 
 
