@@ -1,6 +1,7 @@
 """Clicks on one frame: they outline an object from nothing, redraw a tracked outline, or correct one in place."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import cv2
@@ -12,6 +13,7 @@ from phitrack.geometry import Box, CroppedMask, Outline, Window, enclosing_box, 
 from phitrack.networks import Label, Memory, Recalled, Sam2, sam2_for
 from phitrack.segmentation import Click, Prompt, Segmenter
 from phitrack.segmentation.network_mask import NetworkMask, holds, surroundings, to_square
+from phitrack.segmentation.prompt import cut
 from phitrack.settings import Settings
 from phitrack.shape import ShapeModel
 from phitrack.solver import minimise
@@ -21,6 +23,11 @@ from phitrack.terms.images import window_image
 from phitrack.terms.network import Crop
 
 _MARGIN = 0.3
+_CLOSE_MARGIN = 0.15
+CLOSE_FROM_CLICK = 3
+"""The first clicks find the object's extent, in a wide crop. Later ones are about detail, which needs a close one."""
+_LOOSEST = 1.5
+"""A close crop is encoded again when it has this many times the area that the object needs."""
 _PIXELS = 240**2
 _MAX_ODDS = 4.0
 _OUTLINE_ODDS = np.float32(10)
@@ -48,6 +55,35 @@ class ClickedFrame:
     def outline(self, prompt: Prompt) -> np.ndarray:
         """The mask that `prompt` gives from nothing."""
         return self._segmenter.segment(prompt).mask
+
+    def refine(
+        self,
+        id: int,
+        mask: np.ndarray,
+        clicks: Sequence[Click],
+        others: Sequence[Click],
+        afresh: Callable[[], np.ndarray],
+    ) -> np.ndarray:
+        """The `mask` of object `id` after a further one of its `clicks`, which only adds or only takes away.
+
+        `others` lie in other objects, and `afresh` gives what the whole prompt makes of this one from nothing.
+        """
+        click, shown = clicks[-1], CroppedMask.of(mask)
+        x, y, width, height = surroundings(shown.box, _CLOSE_MARGIN / 2, mask.shape)
+        if self.network and len(clicks) >= CLOSE_FROM_CLICK and 0 <= click.x - x < width and 0 <= click.y - y < height:
+            self.prepare(id, shown)
+            found = self._ask(id, shown.box, shown, [*others, *clicks], [])
+        else:
+            found = afresh()
+        return self._obeying(mask | found if click.inside else mask & found, click)
+
+    def prepare(self, id: int, mask: CroppedMask) -> None:
+        """Encode the close crop that `refine` needs for object `id` with this `mask`."""
+        shape, crop = self._image.shape, self._crops.get(id)
+        needed, close = (surroundings(mask.box, margin, shape) for margin in (_CLOSE_MARGIN / 2, _CLOSE_MARGIN))
+        suits = crop and holds(crop, needed) and math.prod(crop.box[2:]) < _LOOSEST * math.prod(close[2:])
+        if self.network and not suits:
+            self._crops[id] = self._encode(self.network, self._image, mask.box, _CLOSE_MARGIN)
 
     def memorise(self, image: np.ndarray, mask: CroppedMask) -> Memory:
         """The network's memory of an object that has this `mask` in another `image`."""
@@ -82,6 +118,9 @@ class ClickedFrame:
             if differs := CroppedMask.of((found == click.inside) & (mask != click.inside)):
                 nearby = _disc(differs, click, round(_NEARBY * shown.area**0.5))
                 mask = mask ^ replace(differs, pixels=parts_touching(differs.pixels, nearby)).on(mask.shape)
+        return self._obeying(mask, click)
+
+    def _obeying(self, mask: np.ndarray, click: Click) -> np.ndarray:
         return mask if obeys(mask, click) else strokes.refit_at(self._image, mask, (click.x, click.y), click.inside)
 
     def _ask(
@@ -90,7 +129,7 @@ class ClickedFrame:
         """The network's answer round the box and the last click, with its edge placed by the solver."""
         assert self.network
         image, settings, crop = self._image, self._settings, self._crops.get(id)
-        box = surroundings(enclosing_box([box, (*clicks[-1][:2], 1, 1)]), 0, image.shape)
+        box = cut(enclosing_box([box, (*clicks[-1][:2], 0.5, 0.5)]), image.shape)
         if not (crop and holds(crop, box)):
             crop = self._crops[id] = self._encode(self.network, image, box)
         held = [click for click in clicks if holds(crop, (click.x, click.y, 0, 0))]
@@ -108,9 +147,9 @@ class ClickedFrame:
         phi = minimise(window, redistance(odds), evidence, None, settings).phi if (odds > 0).any() else odds
         return Outline(window, phi).mask(image.shape)
 
-    def _encode(self, network: Sam2, image: np.ndarray, box: Box) -> Crop:
+    def _encode(self, network: Sam2, image: np.ndarray, box: Box, margin: float = _MARGIN) -> Crop:
         size, denoise = self._settings.segment.network_size, self._settings.window.denoise
-        return Crop.encode(network, image, surroundings(box, _MARGIN, image.shape), size, denoise)
+        return Crop.encode(network, image, surroundings(box, margin, image.shape), size, denoise)
 
 
 def obeys(mask: np.ndarray, click: Click) -> bool:

@@ -3,13 +3,14 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple, TypeVar
 
 import cv2
 import numpy as np
 
 from phitrack.annotation import pixels, strokes
-from phitrack.annotation.clicks import ClickedFrame, core_of, obeys
+from phitrack.annotation.clicks import CLOSE_FROM_CLICK, ClickedFrame, core_of, obeys
 from phitrack.annotation.document import Document, RangeKind
 from phitrack.annotation.tools import stroke_mask
 from phitrack.annotation.tracks import Tracks
@@ -66,14 +67,24 @@ class Drawing:
         if id is not None and (redrawn := self._redrawn(id, frame, before, prompt)) is not None:
             mask, corrects = redrawn, True
         elif id is not None and corrects:
-            mask = self._clicked_frame(frame).correct(id, before, self._with_others(id, frame, prompt))
-        elif prompt.box or prompt.pixels:
-            if not (mask := self._outline(id, frame, prompt)).any() and inside:
-                raise InputError("nothing stands out at this point; try a box round the object")
-        else:
+            mask = self._clicked_frame(frame).correct(
+                id, before, self._others_clicks(id, frame, prompt) + prompt.clicks
+            )
+        elif id is not None and before.any():
+            others, afresh = self._others_clicks(id, frame, prompt), partial(self._outline, id, frame, prompt)
+            mask = self._clicked_frame(frame).refine(id, before, prompt.clicks, others, afresh)
+        elif not inside:
             raise InputError("there is no outline here to take from; click inside the object first")
+        elif not (mask := self._outline(id, frame, prompt)).any():
+            raise InputError("nothing stands out at this point; try a box round the object")
         dab = stroke_mask(np.array([(x, y)]), 1, mask.shape) & inside
         return self._commit("Click", id, frame, mask, dab, Clicked(prompt, corrects))
+
+    def prepare(self, id: int, frame: int) -> None:
+        """Encode now what the next click on object `id` in `frame` may need."""
+        prompt, corrects = self.clicked(id, frame)
+        if not corrects and len(prompt.clicks) + 1 >= CLOSE_FROM_CLICK and (region := self._tracks.region(id, frame)):
+            self._clicked_frame(frame).prepare(id, region.mask)
 
     def box(self, id: int | None, frame: int, box: Sequence[float]) -> int:
         """Outline object `id` afresh from a loose `box` in `frame`, and return the id."""
@@ -137,19 +148,19 @@ class Drawing:
             self._frame = key, ClickedFrame(image, document.prior, document.settings, following)
         return self._frame[1]
 
-    def _with_others(self, id: int | None, frame: int, prompt: Prompt) -> tuple[Click, ...]:
-        """The prompt's clicks, after those inside other objects, which are outside this one."""
+    def _others_clicks(self, id: int | None, frame: int, prompt: Prompt) -> tuple[Click, ...]:
+        """The clicks inside other objects are outside this one, unless the prompt has one at the same place."""
         theirs = (
             point for other in self._others(id, frame) for point in self.clicked(other, frame).prompt.points.tolist()
         )
         apart = [point for point in theirs if all(math.dist(point, own) > _SAME_PLACE for own in prompt.points)]
-        return *(Click(x, y, False) for x, y in apart), *prompt.clicks
+        return tuple(Click(x, y, False) for x, y in apart)
 
     def _outline(self, id: int | None, frame: int, prompt: Prompt) -> np.ndarray:
         """If the outline takes in other objects, as a rider's does the horse, they are clicked as outside it."""
         clicked_frame = self._clicked_frame(frame)
         mask = clicked_frame.outline(prompt)
-        theirs = (click for click in self._with_others(id, frame, prompt) if click not in prompt.clicks)
+        theirs = self._others_clicks(id, frame, prompt)
         outside = [click[:2] for click in theirs if not obeys(mask, click)][:1]
         for other in () if outside else self._others(id, frame).values():
             if np.count_nonzero(mask[other.slices] & other.pixels) > _MOST * other.area:
@@ -174,7 +185,10 @@ class Drawing:
         ]
         for key, memory in zip(masks, memories, strict=True):
             _remember(self._memories, key, memory, _REMEMBERED_KEYFRAMES)
-        clicks, size = self._with_others(id, frame, prompt), np.max([each.box[2:] for each in masks.values()], axis=0)
+        clicks, size = (
+            self._others_clicks(id, frame, prompt) + prompt.clicks,
+            np.max([each.box[2:] for each in masks.values()], axis=0),
+        )
         mask = clicked_frame.redraw(id, tracked, clicks, memories, size)
         if not mask.any() or not (tracked.any() or obeys(mask, click)):
             return None

@@ -182,7 +182,7 @@ class Project:
 
     @property
     def order(self) -> list[int] | None:
-        """The ids from front to back. With None, the newest drawing and the least hidden object are in front."""
+        """The ids from front to back. With None, the newest drawing and the smaller tracked outline are in front."""
         return self._document.order
 
     def set_order(self, ids: Sequence[int] | None) -> None:
@@ -217,6 +217,11 @@ class Project:
         """
         with self._propagator.paused():
             return self._drawing.click(id, frame, point, inside)
+
+    def prepare_click(self, id: int, frame: int) -> None:
+        """Do the slow part of a further `click` on object `id` in `frame` now, while the user is still aiming."""
+        with self._propagator.paused():
+            self._drawing.prepare(id, frame)
 
     def clicks(self, id: int, frame: int) -> tuple[Click, ...]:
         """Those that gave the keyframe of object `id` in `frame`, if they were made since the project was opened."""

@@ -1,10 +1,9 @@
 """Bringing stale frames up to date, while the project may be edited from another thread."""
 
 import tempfile
-from collections.abc import Callable, Container, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from threading import Event, RLock
 
@@ -24,6 +23,7 @@ from phitrack.tracking.keyframes import ClipTracker
 PREVIEW_FRAMES = 4
 """On each side of a keyframe."""
 _TAKEN_PIXELS = 96**2
+_LARGER = 2
 _LONGEST_PAUSE_S = 2.0
 
 FrameObserver = Callable[[int, int], object]
@@ -113,7 +113,7 @@ class Propagator:
         if not seeds:
             return
         for frame, results in ClipTracker(
-            source, seeds, document.prior, document.settings, start, stop, cancel, partial(self._taken, seeds)
+            source, seeds, document.prior, document.settings, start, stop, cancel, self._rivals(seeds)
         ):
             for id, result in results.items():
                 finding = Finding.of(result)
@@ -186,7 +186,7 @@ class Propagator:
             }
             start, end = min(stretch.first, *ends), max(stretch.last, *ends) + 1
             model, settings = document.prior, document.settings
-        run = ClipTracker(source, seeds, model, settings, start, end, stop, partial(self._taken, seeds))
+        run = ClipTracker(source, seeds, model, settings, start, end, stop, self._rivals(seeds))
         if self._interrupted:
             earlier, position, state = self._interrupted
             same = (earlier.bases, earlier.teachers) == (stretch.bases, stretch.teachers)
@@ -197,19 +197,38 @@ class Propagator:
         # After a cancellation, the next call need not begin again at a keyframe that may be far back.
         self._interrupted = (stretch, run.position, run.state()) if stop.is_set() else None
 
-    def _taken(self, tracked: Container[int], frame: int) -> list[Outline]:
-        """The outlines of the other objects that can be relied on: those drawn, locked or tracked with confidence."""
+    def _rivals(self, seeds: Mapping[int, Mapping[int, np.ndarray]]) -> Callable[[int], list[Outline]]:
+        """For each frame, the outlines of other objects that those with these seeds may not enter.
+
+        A confident outline counts unless it is much the larger: a bag has to be found again on the person who has it.
+        """
         document = self._document
-        with document.lock:
-            others = {
-                id: self._tracks.find(id, frame) for id in document.objects if document.exclusive and id not in tracked
-            }
-            sure = [
-                found.region
-                for id, (found, current) in others.items()
-                if found and found.region and current and (found.confidence >= CONFIDENT or document.is_locked(id))
-            ]
-        return [region.outline(_TAKEN_PIXELS) for region in sure]
+        size = int(min(max(map(np.count_nonzero, masks.values())) for masks in seeds.values()))
+
+        def keeps_out(id: int, frame: int, found: Finding) -> bool:
+            if document.is_locked(id) or document.dependencies(id).keyframe[frame]:
+                return True
+            order = document.order
+            in_front = (
+                seeds.keys().isdisjoint(order[: order.index(id)]) if order else found.region.area < _LARGER * size
+            )
+            return in_front and found.confidence >= CONFIDENT
+
+        def taken(frame: int) -> list[Outline]:
+            with document.lock:
+                others = {
+                    id: self._tracks.find(id, frame)
+                    for id in document.objects
+                    if document.exclusive and id not in seeds
+                }
+                sure = [
+                    found.region
+                    for id, (found, current) in others.items()
+                    if found and found.region and current and keeps_out(id, frame, found)
+                ]
+            return [region.outline(_TAKEN_PIXELS) for region in sure]
+
+        return taken
 
     def _seed(self, id: int, frame: int) -> np.ndarray:
         return self._document.keyframe(id, frame).mask.on(self._document.shape)

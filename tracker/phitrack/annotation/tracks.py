@@ -134,14 +134,19 @@ class Tracks:
         return in_frame
 
     def _layers(self, frame: int, ids: list[int]) -> dict[int, Finding]:
-        """From front to back: locked objects, keyframes, then the person's order or else what is least hidden."""
-        document = self._document
+        """From front to back: locked objects, keyframes, and then the person's order.
+
+        Without one, whole outlines go by how much of them is hidden. Of two that claim to see a pixel, the smaller is
+        usually on the larger, as a rider is on a horse.
+        """
+        document, masks = self._document, self._document.settings.prior.mask
         found = {id: finding for id in ids if (finding := self.find(id, frame)[0]) and finding.region}
         order = {id: place for place, id in enumerate(document.order or ())}
+        by_size = document.exclusive and (masks == "visible" or (masks == "auto" and not document.prior))
 
         def depth(id: int) -> tuple:
-            drawn = document.dependencies(id).keyframe[frame]
-            return not document.is_locked(id), not drawn, order.get(id, 0), found[id].hidden, -id
+            drawn, (region, _, hidden, _) = document.dependencies(id).keyframe[frame], found[id]
+            return not document.is_locked(id), not drawn, order.get(id, 0), region.area if by_size else hidden, -id
 
         return {id: found[id] for id in sorted(found, key=depth)}
 

@@ -36,7 +36,7 @@ class ObjectsPanel(QWidget):
         self._lock = add("Lock", self._toggle_lock, "Ctrl+L", picture="lock")
         forward = add("Bring forward", partial(self._move, -1), "Ctrl+Up", picture="up")
         back = add("Send back", partial(self._move, 1), "Ctrl+Down", picture="down")
-        self._unorder = add("Let the tracker decide what is in front", self._forget_order)
+        self._unorder = add("Forget the order", self._forget_order)
         self._exclusive = add("Objects exclude each other", self._toggle_exclusive)
         for switch in (self._lock, self._exclusive):
             switch.setCheckable(True)

@@ -227,6 +227,8 @@ class EditorState(QObject):
         self.selected, self.refusal = done.result(), ""
         self.refresh()
         self._note_edit()
+        if not self._turns:
+            self._outlining.run_quietly(partial(self.project.prepare_click, done.result(), self.frame))
 
     def _note_edit(self) -> None:
         self.following = False

@@ -29,6 +29,10 @@ class Background(QObject):
         self._pending += 1
         self._pool.submit(work).add_done_callback(lambda future: self._finished.emit(then, future))
 
+    def run_quietly(self, work: Callable[[], object]) -> None:
+        """Do `work` that only saves time later. Nothing waits for it, and it does not count as `busy`."""
+        self._pool.submit(work)
+
     def close(self) -> None:
         """Wait for the work in hand, and deliver nothing more."""
         self._closed = True
