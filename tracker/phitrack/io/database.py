@@ -113,6 +113,7 @@ class Database:
         self.run("COMMIT")
 
     def run(self, statement: str, *values: object) -> list[tuple]:
+        """The rows of an SQL `statement`, with `values` for its question marks."""
         with self.lock, self._plain_errors():
             return self._connection.execute(statement, values).fetchall()
 
@@ -144,6 +145,7 @@ class Database:
                 raise
 
     def close(self) -> None:
+        """Close the file, so that another program may open it."""
         with self.lock:
             self._connection.close()
 

@@ -13,7 +13,10 @@ _NEIGHBOURS = np.ones((3, 3), np.uint8)
 
 
 def split_two_tone(grey: np.ndarray, lossy: bool, usual: Colour | None) -> tuple[np.ndarray, Colour] | None:
-    """The commonest mask, at the cost of a threshold: its object and background, if it has only black and white."""
+    """The object and the background's colour, if `grey` has only black and white.
+
+    Unlike `split_paint`, it needs no flat areas, which a fine pattern lacks in a `lossy` file. `usual` is as there.
+    """
     flat = _FLAT if lossy else 0
     marked: np.ndarray = cv2.threshold(grey, flat, 1, cv2.THRESH_BINARY)[1]
     x, y, width, height = cv2.boundingRect(marked)
@@ -30,7 +33,10 @@ def split_two_tone(grey: np.ndarray, lossy: bool, usual: Colour | None) -> tuple
 
 
 def split_paint(pixels: np.ndarray, exact: bool, usual: Colour | None) -> tuple[np.ndarray, list[Colour], Colour]:
-    """Regions numbered from 1, the colour of each, and that of the background, which is `usual` in related masks."""
+    """The regions of `pixels` numbered from 1, the colour of each, and that of the background.
+
+    `exact` says that the edges are hard. `usual` is the background of related masks.
+    """
     colours = _exact_colours(pixels) if exact else _plateaus(pixels, np.ones(pixels.shape[:2], bool))
     if not colours:
         raise ValueError("it looks like a photograph, not like regions of flat colour")
@@ -44,7 +50,7 @@ def split_paint(pixels: np.ndarray, exact: bool, usual: Colour | None) -> tuple[
 
 
 def split_layer(pixels: np.ndarray, opaque: np.ndarray) -> tuple[np.ndarray, list[Colour]]:
-    """Paint on a transparent layer. Its outline is the alpha's; a cut-out of a photograph is one object."""
+    """The regions and colours of `pixels` painted on a layer, where it is `opaque`. A cut-out photograph is one."""
     colours = _plateaus(pixels, opaque) if opaque.any() else []
     if len(colours) > 1:
         distances = [_distance(pixels, colour) for colour in colours]

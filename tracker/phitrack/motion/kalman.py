@@ -10,7 +10,7 @@ from phitrack.shape.registration import RADIUS
 _MEASURED = np.array([0.04, 0.04, 0.04, 0.05])
 _FIRST_SPEED = np.array([10.0, 10.0, 0.3, 1.0])
 """Per second."""
-_WANDER = np.array([30.0, 30.0, 0.3, 1.0])
+_PROCESS_NOISE = np.array([30.0, 30.0, 0.3, 1.0])
 """How far the speed wanders in a second."""
 _HORIZON = 1.0
 """Seconds beyond which a speed says nothing."""
@@ -37,7 +37,9 @@ class PosePredictor:
         """Take in the pose that was measured this long after the last. `doubt` multiplies its error."""
         kalman, units = self._filter, _units(pose)
         wander = np.array([[seconds**3 / 3, seconds**2 / 2], [seconds**2 / 2, seconds]])
-        kalman.processNoiseCov = (wander[:, None, :, None] * np.diag((_WANDER * units) ** 2)[:, None]).reshape(8, 8)
+        kalman.processNoiseCov = (wander[:, None, :, None] * np.diag((_PROCESS_NOISE * units) ** 2)[:, None]).reshape(
+            8, 8
+        )
         kalman.measurementNoiseCov = np.diag((doubt * _MEASURED * units) ** 2)
         kalman.transitionMatrix = _STILL + _MOVING * seconds
         kalman.statePost, kalman.errorCovPost = self.memory["x"].reshape(8, 1).copy(), self.memory["P"].copy()

@@ -20,13 +20,15 @@ MOSTLY_SEEN = 0.2  # The largest hidden share of a shape that is learnt from.
 
 
 class Basis(NamedTuple):
+    """The model that an object's λ refer to."""
+
     model: ShapeModel
     frames: Mapping[int, int] = {}
     """The training shape that each frame is, where the model was learnt from the whole clip."""
 
 
 def find_bases(spool: Path, given: Mapping[int, ShapeModel]) -> dict[int, Basis]:
-    """Each object's given model, or else one from an even sample of its keyframes and its confident frames."""
+    """Each object's `given` model, or else one from an even sample of its confident rows in `spool`."""
     sure: dict[int, EvenSample[SpooledRow]] = defaultdict(lambda: EvenSample(SAMPLE_SIZE))
     doubtful: dict[int, EvenSample[SpooledRow]] = defaultdict(lambda: EvenSample(SAMPLE_SIZE))
     for entry in read_spool(spool):
@@ -48,6 +50,7 @@ def find_bases(spool: Path, given: Mapping[int, ShapeModel]) -> dict[int, Basis]
 
 
 def final_rows(spool: Path, bases: Mapping[int, Basis]) -> Iterator[Row]:
+    """The rows of `spool`, with their pose and λ in the `bases` of their objects."""
     # A model of the object's own shapes was learnt without mirroring them.
     poses = {label: Pose() for label, basis in bases.items() if not basis.model.poses[:, 4].any()}
     for entry in read_spool(spool):

@@ -17,6 +17,8 @@ FORMAT_VERSION = 3  # Of the spool beside it, too.
 
 @dataclass
 class Checkpoint:
+    """How far a run's files are written, and the tracker's state there."""
+
     frames: int = 0  # How many are finished.
     spool_bytes: int = 0
     overlays: list[tuple[str, float]] = field(default_factory=list)  # Each finished piece's name and first time.
@@ -24,6 +26,7 @@ class Checkpoint:
     tracker: dict[str, np.ndarray] = field(default_factory=dict)
 
     def save(self, folder: Path) -> None:
+        """Write it into `folder`, whole or not at all."""
         progress = {name: value for name, value in vars(self).items() if name != "tracker"}
         contents: dict[str, Any] = {f"tracker/{name}": array for name, array in self.tracker.items()}
         with replacing(folder / CHECKPOINT) as draft, draft.open("wb") as file:
@@ -33,6 +36,7 @@ class Checkpoint:
 
     @classmethod
     def load(cls, folder: Path) -> "Checkpoint | None":
+        """The checkpoint in `folder`, if there is one."""
         if not (path := folder / CHECKPOINT).is_file():
             return None
         try:

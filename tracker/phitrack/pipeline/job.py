@@ -13,6 +13,8 @@ from phitrack.settings import Settings
 
 @dataclass(frozen=True)
 class TrackJob:
+    """The arguments of `track`, checked against each other."""
+
     source: Path
     out: Path
     init: Path | None = None  # A mask for frame `start`, or a folder of keyframe masks.
@@ -35,6 +37,7 @@ class TrackJob:
 
     @property
     def files(self) -> dict[str, Path | None]:
+        """The paths that it is given, by the name of their argument."""
         return {"source": self.source, "init": self.init, "model": self.model}
 
     def identity(self) -> dict[str, Any]:

@@ -14,6 +14,7 @@ _QUEUE_PIXELS = 8 * 1280 * 720
 
 
 def queue_length(shape: tuple[int, ...]) -> int:
+    """How many frames of `shape` may wait in a queue."""
     return min(max(_QUEUE_PIXELS // (shape[0] * shape[1]), 2), 8)
 
 
@@ -30,12 +31,13 @@ def limit_thread_pools() -> ExitStack:
 
 
 class ReadAhead:
-    """A source's frames, decoded a few ahead of their use."""
+    """The frames of `source`, decoded a few ahead of their use."""
 
     def __init__(self, source: Source) -> None:
         self._source = source
 
     def frames(self, start: int = 0, stop: int | None = None) -> Iterator[Frame]:
+        """Frames `start` to `stop - 1`, as far as they exist."""
         frames = self._source.frames(start, stop)
         with ThreadPoolExecutor(1, "phitrack-read") as reader:
             ahead = deque(reader.submit(next, frames, None) for _ in range(queue_length(self._source.shape)))
@@ -45,7 +47,10 @@ class ReadAhead:
 
 
 class WriteBehind:
-    """Does tasks in order on another thread. After one fails the rest are dropped, and the caller gets its error."""
+    """Does tasks in order on another thread, with at most `length` waiting.
+
+    After one fails the rest are dropped, and the caller gets its error.
+    """
 
     def __init__(self, length: int) -> None:
         self._length, self._failed = length, False
@@ -53,11 +58,13 @@ class WriteBehind:
         self._pending: deque[Future[None]] = deque()
 
     def submit(self, task: Callable[[], None]) -> None:
+        """Add `task`, and wait if the queue is full."""
         self._pending.append(self._worker.submit(self._do, task))
         if len(self._pending) > self._length:
             self._pending.popleft().result()
 
     def close(self) -> None:
+        """Wait for every task."""
         self._worker.shutdown()
         while self._pending:
             self._pending.popleft().result()

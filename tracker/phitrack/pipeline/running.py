@@ -52,7 +52,15 @@ def track(
     resume: bool = False,
     progress: Progress | None = None,
 ) -> Run:
-    """The `track` command, with its options. `box` and `point` are each one object or a list of them, boxes first."""
+    """Follow objects through `source`, write the run into the folder `out`, and give it to be read.
+
+    Say where the objects are with `init` (a mask, a folder of keyframe masks, annotations or a project), or with `box`
+    (x, y, width, height) and `point` (x, y). Each of those is one object or a list of them; boxes are numbered first.
+    `model` is a shape model's file. `config` and `overrides` are as for `load_settings`.
+
+    `start` and `end` are the first and the last frame, and `fps` replaces the source's timing. `resume` finishes a
+    stopped run, `force` replaces an earlier one, and `progress` is told the frames done and the frames in all.
+    """
     init, model = (None if path is None else Path(path) for path in (init, model))
     given = (np.atleast_2d(np.asarray(each, float)) for each in (box, point) if each is not None and len(each))
     prompts = tuple(tuple(numbers) for rows in given for numbers in rows.tolist())
@@ -61,7 +69,10 @@ def track(
 
 
 def run_job(job: TrackJob, *, force: bool = False, resume: bool = False, progress: Progress | None = None) -> Run:
-    """With `resume`, go on with the same job's run. With `force`, replace any run that is not resumed."""
+    """Run `job`, counting its frames to `progress`.
+
+    With `resume`, go on with the same job's run. With `force`, replace any run that is not resumed.
+    """
     identity = job.identity()
     with locked(job.out):
         checkpoint = None

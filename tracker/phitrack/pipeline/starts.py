@@ -23,6 +23,7 @@ Starts = tuple[Keyframes, Collection[int]]
 
 
 def read_starts(job: TrackJob, source: Source, frames: range) -> Keyframes:
+    """The keyframes of each object of `job` in `source`. One of them must lie in `frames`."""
     if (init := job.init) is None:
         return _from_prompts(job, source)
     keyframes: Keyframes

@@ -15,7 +15,7 @@ Alignment = Literal["registration", "radius"]
 
 COMPACT_PIXELS = 96**2
 # Shapes are taken as drawn unless turning or mirroring them fits clearly better.
-_HANDICAP = 1.5
+_RANK_PENALTY = 1.5
 _SCREENING = 5  # The starts are compared on one sample in so many.
 
 
@@ -72,7 +72,7 @@ def find_pose(mean: Outline, shape: Outline, mirror: bool = True, near: Pose | N
         angles = (0.0, turn, turn - math.copysign(180, turn))
         starts += [(angle, mirrored, rank + mirrored / 2) for rank, angle in enumerate(angles)]
     fits = [(refine(few, moments.pose(reference, angle, mirrored), 4), rank) for angle, mirrored, rank in starts]
-    best, _ = min(fits, key=lambda ranked: (ranked[0].error + 0.1) * _HANDICAP ** ranked[1])
+    best, _ = min(fits, key=lambda ranked: (ranked[0].error + 0.1) * _RANK_PENALTY ** ranked[1])
     pose = refine(samples, best.pose, 6).pose
     turns = round((near.angle_deg - pose.angle_deg) / 360) if near else 0
     return replace(pose, angle_deg=pose.angle_deg + 360 * turns)

@@ -55,7 +55,12 @@ class ShapeModel:
         alignment: Alignment = "registration",
         mirror: bool = True,
     ) -> "ShapeModel":
-        """Keep at most `modes` modes, or else enough for a share of the `variance`. Empty masks are skipped."""
+        """Learn a model from `masks`, one training shape each. Empty ones are skipped.
+
+        It keeps at most `modes` modes, or else enough for a share of the `variance`. `alignment` is `registration`, or
+        `radius` to match centroid, mean radius and long axis. With `mirror`, a shape that faces the other way is
+        mirrored.
+        """
         if not 0 < variance <= 1:
             raise InputError(f"variance {variance}: expected a share above 0 and at most 1")
         if modes is not None and not 0 <= modes <= MAX_MODES:
@@ -113,6 +118,7 @@ class ShapeModel:
         return self.place(self.field(coefficients) * np.float32(ratio), pose, window, -16 * ratio)
 
     def outline(self, coefficients: Coefficients, pose: Pose) -> Outline:
+        """The shape with these `coefficients`, placed in the image by `pose`."""
         height, width = self.mean.shape
         corners = pose.to_image(np.array([(0, 0), (width, 0), (0, height), (width, height)]) - self.origin)
         (x, y), (columns, rows) = corners.min(0).tolist(), np.ceil(np.ptp(corners, axis=0) / pose.scale).tolist()
@@ -124,7 +130,7 @@ class ShapeModel:
         return self.outline(coefficients, pose).mask(shape)
 
     def project(self, region: np.ndarray | Outline, near: Pose | None = None) -> tuple[Pose, np.ndarray]:
-        """The pose and coefficients of the instance nearest to a mask or an outline.
+        """The pose and coefficients of the instance nearest to `region`, a mask or an outline.
 
         `near` is the pose in a neighbouring frame. It saves the search, and keeps the angle and mirroring continuous.
         """
@@ -159,6 +165,7 @@ class ShapeModel:
         return {field.name: getattr(self, field.name) for field in fields(self)}
 
     def save(self, path: str | Path) -> None:
+        """Write the model to `path`, as an .npz of plain arrays."""
         draft = Path(f"{path}.part")
         contents: dict[str, Any] = {"format_version": FORMAT.version, **self.arrays()}
         try:
@@ -170,6 +177,7 @@ class ShapeModel:
 
     @classmethod
     def load(cls, path: str | Path) -> "ShapeModel":
+        """The model that `save` wrote to `path`."""
         try:
             with zipfile.ZipFile(path) as archive:
                 if sum(member.file_size for member in archive.infolist()) > MAX_FILE_BYTES:

@@ -26,6 +26,8 @@ NORMS = {"square": (_NEVER, _NEVER), "huber": (OUTLIER, _NEVER), "tukey": (_NEVE
 
 
 class Fit(NamedTuple):
+    """Where a model stands on a shape, and how well it matches."""
+
     pose: Pose
     coefficients: np.ndarray
     error: float = 0.0
