@@ -78,6 +78,14 @@ def test_a_tracked_runner_under_a_moving_camera(runner):
     assert np.array_equal(subject.coefficients[7], list(runner.rows())[7].coefficients)
 
 
+def test_a_board_that_hides_the_legs_for_a_while_does_not_hide_the_cycle(tmp_path):
+    scene = scenes.runner(obstacle="board")
+    scene.save(tmp_path / "a.mp4")
+    init = save(tmp_path / "a.png", scene[0].labels)
+    run = phitrack.track(tmp_path / "a.mp4", tmp_path / "run", init=init, config="fast", overrides=QUIET)
+    assert analyse(run, fixed_camera=True).subjects[0].cycle.period_s == pytest.approx(STEP_S, rel=0.02)
+
+
 def test_the_mean_cycle_draws_each_frames_shape(stocky):
     cycle = analyse(stocky).subjects[0].cycle
     for frame in range(13):

@@ -1,6 +1,7 @@
 """An object's cyclic motion: its period, each frame's phase, and the mean cycle."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -8,12 +9,15 @@ import numpy as np
 from phitrack.analysis.rhythm import CLEAR, Rhythm, find_rhythm, running_mean
 from phitrack.analysis.silhouettes import Silhouettes
 from phitrack.geometry import Outline
+from phitrack.io.rows import Row
 
 PHASES = 12
 NOISE_PX, NOISE_RADII = 0.5, 0.01
 """A contour that moves less than either is at rest: sampling and compression alone make it tremble so, in rhythm."""
 PATH_NOISE_RADII = 0.25
 """As much for the whole object, whose centre is pulled about by what the outline gains and loses."""
+HIDDEN = 0.05
+"""An obstacle changes a shape more than a step does, so frames that are more hidden are left out on a second try."""
 
 
 @dataclass(frozen=True)
@@ -34,20 +38,27 @@ class Cycle:
 
 
 def find_cycle(
-    times: np.ndarray, shown: np.ndarray, shapes: Silhouettes, areas: np.ndarray, path: np.ndarray | None
+    times: np.ndarray, shown: np.ndarray, rows: Sequence[Row], shapes: Silhouettes, path: np.ndarray | None
 ) -> Cycle | str:
     """An object's cycle, or else the reason that it has none.
 
     Args:
         times: Of every frame.
         shown: Whether the object shows in each. The other arguments are only for the frames in which it does.
-        shapes: Its outlines.
-        areas: Their areas.
+        rows: Its rows of `shape.csv`.
+        shapes: Their outlines.
         path: Its centre over the ground in pixels, [frame, (x, y)], if that is known.
     """
     radius = float(np.median(shapes.radii))
     noise = max(NOISE_PX / radius, NOISE_RADII)
-    found = find_rhythm(times[shown], shapes.signals(), np.log(np.maximum(areas, 1)), noise)
+    signals, areas = shapes.signals(), np.log([max(row.area, 1) for row in rows])
+    found = find_rhythm(times[shown], signals, areas, noise)
+    clear = np.array([row.hidden <= HIDDEN for row in rows])
+    if isinstance(found, str) and not clear.all():
+        part = find_rhythm(times[shown][clear], signals[clear], areas[clear], noise)
+        if isinstance(part, Rhythm):
+            found = replace(part, cycles=np.full(len(rows), np.nan))
+            found.cycles[clear] = part.cycles
     if isinstance(found, Rhythm):
         return _cycle("shape", found, times, shown, shapes)
     if path is not None:

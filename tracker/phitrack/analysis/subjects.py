@@ -81,7 +81,7 @@ def measure_clip(
         shown, model = np.isin(np.arange(len(frames)), at), table.models[id]
         coefficients = np.full((len(frames), len(model.modes)), np.nan)
         coefficients[at] = [row.coefficients for row in rows[id]]
-        found = find_cycle(times, shown, silhouettes, np.array([row.area for row in rows[id]]), paths[id].points)
+        found = find_cycle(times, shown, rows[id], silhouettes, paths[id].points)
         cycle, no_cycle = (found, "") if isinstance(found, Cycle) else (None, found)
         sway = cycle.period_s if cycle and cycle.of == "shape" else 0
         motion = paths[id].motion(times, scale, float(pixel_aspect_of(annotations.source)), sway)
