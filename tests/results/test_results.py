@@ -87,6 +87,12 @@ def test_an_export_never_replaces_the_run_that_it_reads(run, tmp_path):
         assert contents(folder) == before
 
 
+def test_tracking_over_an_exported_run_leaves_nothing_of_it(run, tmp_path):
+    export_saved(run.folder, "run", tmp_path, frames=slice(2))
+    track(run.source, tmp_path, init=run.folder, config="fast", end=1, force=True)
+    assert not (tmp_path / ".phitrack-export").exists()
+
+
 @pytest.mark.parametrize(
     ("path", "name"),
     [("horse/frames", "horse"), ("horse/raw/Images", "horse"), ("JPEGImages/480p/bear", "bear"), ("a/img1", "a")],

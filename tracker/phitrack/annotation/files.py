@@ -37,7 +37,7 @@ def create(
     run = finished_run(source) if is_run(source) or source.name == RECORD else None
     if run:
         source, job = run.checked_source(), run.record.get("job", {})
-        config, fps = runs.settings_of(run) if config == "default" else config, fps or job.get("fps")
+        config, fps = run.checked_settings() if config == "default" else config, fps or job.get("fps")
         given = run.model_path(run.labels[0]) if job.get("model") else None
         model = model or (given if given and given.is_file() else None)
     study = not run and fps is None and is_study(source)

@@ -1,7 +1,5 @@
 """A run of `phitrack track`, as something to correct."""
 
-from pydantic import ValidationError
-
 from phitrack.annotation.document import Document
 from phitrack.annotation.results import Finding
 from phitrack.errors import InputError
@@ -10,15 +8,6 @@ from phitrack.geometry.cropped import split
 from phitrack.io.regions import Region
 from phitrack.io.rows import Row
 from phitrack.io.run import Run
-from phitrack.settings import Settings
-
-
-def settings_of(run: Run) -> Settings:
-    """Those that `run` was tracked with."""
-    try:
-        return Settings.model_validate(run.settings)
-    except ValidationError as error:
-        raise InputError(f"{run.folder}: its settings are not those of this version of phitrack") from error
 
 
 def adopt(document: Document, run: Run) -> None:

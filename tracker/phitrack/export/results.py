@@ -30,7 +30,7 @@ def write(annotations: Annotations, pages: Iterable[Page], folder: Path, outputs
         source.fps if source else annotations.fps,
         annotations.settings.model_copy(update={"outputs": wanted}),
         source=source.path if source and source.path else annotations.name,
-        details={"start": frames.start, "planned_stop": frames.stop, "job": _job(annotations)},
+        details={"start": frames.start, "planned_stop": frames.stop, "job": _job(annotations), "exported": True},
         sound=sound_of(source, frames),
         pixel_aspect=pixel_aspect_of(source),
         styles={id: each.style for id, each in annotations.objects.items()},

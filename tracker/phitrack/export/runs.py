@@ -10,7 +10,6 @@ from phitrack.io.exchange.manifest import Manifest
 from phitrack.io.exchange.records import Annotations, Instance, ShapeTable, plain_object
 from phitrack.io.keyframes import labels_in
 from phitrack.io.run import TABLE, Run
-from phitrack.settings import Settings
 from phitrack.shape import ShapeModel
 
 
@@ -63,7 +62,7 @@ def run_annotations(run: Run, source: Source | None) -> Annotations:
         source=source,
         missing=missing,
         inputs=run.files(),
-        settings=Settings.model_validate(run.settings),
+        settings=run.checked_settings(),
         prior=ShapeModel.load(given) if given and given.is_file() else None,
         shapes=lambda: _stored_shapes(run),
         fps=run.fps,

@@ -12,6 +12,7 @@ from phitrack.io.images import IMAGE_SUFFIXES
 
 RECORD, MASKS = "run.json", "masks"  # What marks a folder as a run's, and where its masks are.
 PLOT = "shape.png"
+EXPORT_LIST = ".phitrack-export"
 _PICTURES = {RECORD: (PLOT,), "segment.json": ("mask.png", "overlay.png", "evolution.png")}  # Of results, by record.
 _SAME_FORMAT = {".jpeg": ".jpg", ".tiff": ".tif"}
 

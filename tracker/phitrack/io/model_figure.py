@@ -16,7 +16,7 @@ _MEAN, _PLUS, _MINUS = "#1f5fbf", "#d62728", "#2ca02c"
 
 
 def model_figure(model: ShapeModel, modes: int | None = None) -> "Figure":
-    """The aligned training shapes, the variance shares, and the mean with ±σ of each mode, or of the first `modes`."""
+    """The training shapes of `model`, its variance shares, and its mean with ±σ of the first `modes`, or of all."""
     from matplotlib.figure import Figure
     from matplotlib.ticker import MaxNLocator, PercentFormatter
 

@@ -43,7 +43,7 @@ def split_paint(pixels: np.ndarray, exact: bool, usual: Colour | None) -> tuple[
     background = background_of(pixels, colours, 0 if exact else SAME_COLOUR, usual)
     colours = [colour for colour in colours if colour != background]
     if not exact and not colours:  # A thin or tiny object has no plateau.
-        colours = _boldest(pixels, background)
+        colours = _farthest_colour(pixels, background)
     regions = _exact_regions(pixels, colours) if exact else _unmix(pixels, background, colours)
     inverted = len(colours) == 1 and max(colours[0]) <= SAME_COLOUR < max(background)
     return regions, [WHITE] if inverted else colours, background
@@ -142,7 +142,7 @@ def background_of(pixels: np.ndarray, colours: list[Colour], tolerance: int, usu
     return commonest if surrounds else darkest
 
 
-def _boldest(pixels: np.ndarray, background: Colour) -> list[Colour]:
+def _farthest_colour(pixels: np.ndarray, background: Colour) -> list[Colour]:
     distance = _distance(pixels, background)
     row, column = np.unravel_index(distance.argmax(), distance.shape)
     return [_colour(_codes(pixels[row, column][None])[0])] if distance.max() > 2 * SAME_COLOUR else []

@@ -10,16 +10,19 @@ from itertools import count, takewhile
 from pathlib import Path
 from typing import Any
 
+from pydantic import ValidationError
+
 from phitrack.errors import InputError
 from phitrack.io.destination import draft_of
 from phitrack.io.events import AT_LIMIT, Event
 from phitrack.io.fingerprint import SAMPLED, is_unchanged
-from phitrack.io.folders import MASKS, PLOT, RECORD
+from phitrack.io.folders import EXPORT_LIST, MASKS, PLOT, RECORD
 from phitrack.io.mask_folders import MaskFiles
 from phitrack.io.opening import open_source
 from phitrack.io.rows import Row, read_rows
 from phitrack.io.source import Source
 from phitrack.migration import Format
+from phitrack.settings import Settings
 from phitrack.settings.stored import flattened, nested, settings_version, upgraded
 
 SIGNATURE = "phitrack run"
@@ -105,6 +108,13 @@ class Run:
         except (ValueError, KeyError, TypeError, AttributeError):
             raise InputError(f"{path}: not the record of a phitrack run, or a damaged one") from None
 
+    def checked_settings(self) -> Settings:
+        """Those that it was tracked with."""
+        try:
+            return Settings.model_validate(self.settings)
+        except ValidationError as error:
+            raise InputError(f"{self.folder}: its settings are not those of this version of phitrack") from error
+
     @property
     def source(self) -> Path:
         """Where the source is: where it was, or where it is now if it was moved together with the run."""
@@ -127,6 +137,7 @@ class Run:
     def files(self) -> list[Path]:
         """What the run wrote and is still there, as its record tells. Any other file in the folder is the user's."""
         planned = list(planned_files(self.folder, self.settings["outputs"], self._written_frames(), self.labels))
+        planned += [self.folder / EXPORT_LIST] * bool(self.record.get("exported"))
         drafts = [] if self.complete else map(draft_of, planned)
         return [*work_files(self.folder), *(path for path in (*drafts, *planned) if path.is_file())]
 

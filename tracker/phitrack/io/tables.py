@@ -15,7 +15,7 @@ SURPLUS = ""  # A row with more cells than there are columns has the delimiter u
 
 
 def read_table(path: Path, key_columns: Collection[str]) -> dict[int, dict[str, str]]:
-    """A table's filled cells by line number and column, with column names in lower_case.
+    """The filled cells of the table at `path`, by line number and column, with column names in lower_case.
 
     The header is the first row that has one of `key_columns`, and its delimiter is the table's.
     """
@@ -55,12 +55,12 @@ def _column_name(cell: str) -> str:
 
 
 def as_text(cell: object) -> object:
-    """A cell that a spreadsheet will not run as a formula."""
+    """`cell`, such that a spreadsheet will not run it as a formula."""
     return f"'{cell}" if isinstance(cell, str) and cell.startswith(("=", "+", "-", "@", "\t", "\r")) else cell
 
 
 def write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Pass numbers as numbers: a string is kept from being read as a formula."""
+    """Write `header` and `rows` to `path`. Pass numbers as numbers: a string is kept from being read as a formula."""
     with replacing(path) as draft, draft.open("w", newline="", encoding="utf-8") as file:
         writer = csv.writer(file)
         writer.writerow(map(as_text, header))

@@ -6,7 +6,7 @@ from concurrent.futures import CancelledError, Future
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import QSize, Qt, Signal
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import (
     QCheckBox,
@@ -57,7 +57,12 @@ class ExportDialog(QDialog):
         self.format.setMaxVisibleItems(self.format.count())
         frames = state.selection or range(project.count)
         self.first, self.last = (QSpinBox(maximum=project.count - 1, value=end) for end in (frames[0], frames[-1]))
+        for field in (self.first, self.last):
+            field.setButtonSymbols(QSpinBox.ButtonSymbols.NoButtons)
         self.objects = self._object_list()
+        every, none = QPushButton("All"), QPushButton("None")
+        every.clicked.connect(partial(self._check_all, Qt.CheckState.Checked))
+        none.clicked.connect(partial(self._check_all, Qt.CheckState.Unchecked))
         self.images = QCheckBox("Write the frames too")
         self.images.setChecked(True)
         self.keep_lost = QCheckBox("Keep the frames in which an object is lost")
@@ -71,7 +76,9 @@ class ExportDialog(QDialog):
         form = self._form = QFormLayout()
         form.addRow("Format", self.format)
         form.addRow("Frames", row(self.first, label("to"), self.last, label(f"of 0 to {project.count - 1}"), None))
-        form.addRow("Objects", self.objects)
+        form.addRow(
+            "Objects", row(self.objects, column(every, none, None)) if len(project.objects) > 2 else self.objects
+        )
         form.addRow("Folder", row(self.path, browse))
         form.addRow("", self.images)
         form.addRow("", self.keep_lost)
@@ -95,16 +102,20 @@ class ExportDialog(QDialog):
         super().done(result)
 
     def _object_list(self) -> QListWidget:
-        objects = QListWidget()
+        objects = QListWidget(self)
+        objects.setIconSize(QSize(12, 12))
         for each in self._state.project.objects.values():
             item = QListWidgetItem(each.name, objects)
             item.setData(Qt.ItemDataRole.UserRole, each.id)
             item.setData(Qt.ItemDataRole.DecorationRole, QColor(each.colour))
             item.setCheckState(Qt.CheckState.Checked)
-        objects.setParent(self)
         objects.ensurePolished()  # The theme sets the rows' height.
         objects.setFixedHeight(min(objects.count(), _LISTED_OBJECTS) * objects.sizeHintForRow(0) + 8)
         return objects
+
+    def _check_all(self, state: Qt.CheckState) -> None:
+        for index in range(self.objects.count()):
+            self.objects.item(index).setCheckState(state)
 
     def _suit_format(self) -> None:
         name, project = self.format.currentData(), self._state.project

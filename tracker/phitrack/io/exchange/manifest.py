@@ -8,6 +8,7 @@ from pydantic import BaseModel
 
 from phitrack.errors import InputError
 from phitrack.io.exchange.records import TrackedObject
+from phitrack.io.folders import EXPORT_LIST
 from phitrack.migration import Format
 
 FORMAT = Format[dict[str, Any]]("list of exported files")
@@ -16,7 +17,7 @@ FORMAT = Format[dict[str, Any]]("list of exported files")
 class Manifest(BaseModel):
     """An export's format, frames, objects and files."""
 
-    FILE: ClassVar = ".phitrack-export"
+    FILE: ClassVar = EXPORT_LIST
 
     format_version: int = FORMAT.version
     format: str
