@@ -36,6 +36,12 @@ def test_a_drift_larger_than_the_cycle_does_not_hide_it():
     assert found.period == pytest.approx(14, rel=0.02)
 
 
+def test_a_small_quick_flicker_is_not_taken_for_the_period():
+    frames = np.arange(900.0)
+    found = rhythm(frames, loop(frames / 250, noise=0.002) + 0.05 * loop(frames / 5, noise=0))
+    assert found.period == pytest.approx(250, rel=0.02)
+
+
 def test_uneven_times_and_a_gap():
     times = np.delete(np.cumsum(np.random.default_rng(1).uniform(0.03, 0.05, 150)), np.s_[50:80])
     found = rhythm(times, loop(times / 0.7))

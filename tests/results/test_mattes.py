@@ -75,7 +75,8 @@ def test_the_video_holds_the_same_mattes_as_the_pictures(annotations, tmp_path, 
     with av.open(str(path)) as file:
         frames = list(file.decode(video=0))
         assert float(file.streams.video[0].average_rate) == pytest.approx(24000 / 1001)
-    readings = [np.array([frame.to_ndarray(format="rgba") for frame in frames])]
+    spaces = {"src_colorspace": "ITU709", "dst_colorspace": "ITU601"}  # PyAV 15 does not heed the file's own.
+    readings = [np.array([frame.to_ndarray(format="rgba", **spaces) for frame in frames])]
     if shutil.which("ffmpeg"):
         raw = subprocess.check_output(["ffmpeg", "-v", "error", "-i", path, "-pix_fmt", "rgba", "-f", "rawvideo", "-"])
         readings.append(np.frombuffer(raw, np.uint8).reshape(pictures.shape))

@@ -19,6 +19,8 @@ SHORTEST = 2.6
 """In frames."""
 NEARLY_AS_STRONG = 0.55
 """Every multiple of a period repeats too, so the shortest period with this share of the best strength is taken."""
+MINOR = 0.3
+"""A repeat whose changes are less than this share of another's is a flicker on the motion, and not its period."""
 IN_STEP = 0.3
 """For a frame to have a phase, the mean cycle must show round it this much as strongly as where it is clearest."""
 SHORTEST_STRETCH = 128
@@ -98,6 +100,8 @@ def _choose(values: np.ndarray, known: np.ndarray, noise: float, step: float = 1
     peaks = [each for before, each, after in triples if before.strength <= each.strength > after.strength]
     strong = [each for each in peaks if each.strength >= MIN_STRENGTH and each.size >= noise]
     if sure := [each for each in strong if each.evidence >= MIN_EVIDENCE and MIN_CYCLES * each.lag <= len(values)]:
+        largest = max(each.size for each in sure)
+        sure = [each for each in sure if each.size >= MINOR * largest]
         best = max(each.strength for each in sure)
         chosen = next(each for each in sure if each.strength >= NEARLY_AS_STRONG * best)
         # A longer lag also has longer changes, which stand out better from noise, so its parts are tried with those.
