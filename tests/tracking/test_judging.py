@@ -12,6 +12,7 @@ CASES = {
     "KEEPING": [
         ("the scene was cut", {"continuity": 0.1, "flow_match": 0.1, "likeness": 0.8}, {"flow_match": 0.6}),
         ("it vanished", {"share": 0.02}, {"share": 0.1}),
+        ("the outline wore away", {"share": 0.1, "likeness_outside": 0.6}, {"likeness_outside": 0.2}),
         (
             "the outline was left on the background",
             {"speed": 0, "likeness": 0.8, "likeness_outside": 0.7},
@@ -33,10 +34,12 @@ CASES = {
     "KEEPING_WITH_NETWORK": [
         ("the scene was cut", {"unseen": True, "continuity": 0, "flow_match": 0, "likeness": 0.5}, {"unseen": False}),
         ("the network did not see it", {"unseen": True, "likeness": 0.8}, {"likeness": 0.97}),
+        ("another object covers it", {"overlap": 0.9, "share": 0.1}, {"share": 0.5}),
     ],
     "FINDING_WITH_NETWORK": [
         ("the network did not see it", {"unseen": True}, {"unseen": False}),
         ("the network found something else", {"likeness": 0.65, **OTHER_SCENE}, {"same_scene": 0.95}),
+        ("another object covers it", {"overlap": 0.9}, {"overlap": 0.2}),
     ],
 }
 

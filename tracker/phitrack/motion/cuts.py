@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-_CELLS, _SAMPLES = (20, 12), (80, 48)
+_CELLS, _SAMPLES = (20, 12), (60, 36)
 
 
 def thumbnail(frame: np.ndarray) -> np.ndarray:

@@ -16,7 +16,7 @@ class NetworkSettings(Section):
     """A folder that holds the model.safetensors of facebook/sam2.1-hiera-tiny. Empty: download it on first use."""
     size: int = Field(default=384, ge=128, le=1024, multiple_of=64)
     """The network sees its window as size × size pixels."""
-    margin: float = Field(default=0.25, ge=0.05, le=2)
+    margin: float = Field(default=0.35, ge=0.05, le=2)
     """The room round the object in that window, as a share of its size."""
     weight: float = Field(default=4.0, ge=0, le=100)
     """The weight of its log-odds."""

@@ -100,16 +100,17 @@ class ShapeModel:
 
     def field(self, coefficients: Coefficients) -> np.ndarray:
         """φ_M + Σ λ_j U_j on the model's grid. Coefficients that are left out count as zero."""
-        given, weights = np.asarray(coefficients, np.float32), np.zeros(self.basis.shape[2], np.float32)
-        if given[len(self.modes) :].any():
+        given, count = np.asarray(coefficients, np.float32), min(len(coefficients), len(self.modes))
+        if given[count:].any():
             raise InputError(f"{len(given)} coefficients for a model with {len(self.modes)} modes")
-        weights[0], weights[1 : 1 + len(given)] = 1, given[: len(self.modes)]
-        return (self.basis.reshape(-1, len(weights)) @ weights).reshape(self.mean.shape)
+        change = given[:count] @ self.modes[:count].reshape(count, self.mean.size)
+        return (self.mean + change.reshape(self.mean.shape)).astype(np.float32, copy=False)
 
     def place(self, values: np.ndarray, pose: Pose, window: Window, outside: float | None = None) -> np.ndarray:
         """Values on the model's grid, where the pose puts them on a window of the image."""
-        to_model = cv2.invertAffineTransform(pose.matrix) @ np.vstack((window.matrix, (0, 0, 1)))
-        to_model[:, 2] += self.origin
+        (a, b, x), (c, d, y) = cv2.invertAffineTransform(pose.matrix).tolist()
+        x, y = x + a * window.x + b * window.y + self.origin[0], y + c * window.x + d * window.y + self.origin[1]
+        to_model = np.array([[a * window.step, b * window.step, x], [c * window.step, d * window.step, y]])
         return window.sample(values, to_model, outside)
 
     def level(self, coefficients: Coefficients, pose: Pose, window: Window) -> np.ndarray:

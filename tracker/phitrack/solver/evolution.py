@@ -29,7 +29,8 @@ def advance(
     """
     height, width = target.shape
     # A spare row above and below, and a spare column without tension, let the kernel treat the grid as one line.
-    level, limit, free = np.zeros((3, height + 2, width + 1), np.float32)
+    level, limit = np.zeros((2, height + 2, width + 1), np.float32)
+    free = np.zeros(level.shape, bool)
     level[1:-1, :-1], limit[1:-1, :-1], free[1:-1, :-1] = target, tension, band
     level[0], level[-1], level[:, -1] = level[1], level[-2], level[:, -2]
     limit[-2], limit[:, -2] = 0, 0
@@ -39,14 +40,19 @@ def advance(
     return np.where(band, u[1:-1, :-1], target)
 
 
+@kernel
 def _runs(band: np.ndarray) -> np.ndarray:
     """Start and end of each stretch of the flattened grid that touches the band, in blocks long enough to vectorise."""
-    width = band.shape[1]
-    line = band.ravel()[width:-width]
-    touched = np.maximum.reduceat(line, np.arange(0, len(line), _BLOCK)) > 0
-    padded = np.concatenate(([False], touched, [False]))
-    edges = np.flatnonzero(padded[1:] != padded[:-1])
-    return np.minimum(edges * _BLOCK, len(line)).reshape(-1, 2) + width
+    line, last = band.ravel(), band.size - band.shape[1]
+    runs, count = np.empty((band.size // _BLOCK + 1, 2), np.int64), 0
+    for start in range(band.shape[1], last, _BLOCK):
+        stop = min(start + _BLOCK, last)
+        if line[start:stop].any():
+            if not (count and runs[count - 1, 1] == start):
+                runs[count, 0] = start
+                count += 1
+            runs[count - 1, 1] = stop
+    return runs[:count]
 
 
 @kernel

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from phitrack.geometry import Pose, Window, redistance
+from phitrack.kernels import kernel
 from phitrack.settings import Settings
 from phitrack.settings.tracking import PriorSettings
 from phitrack.shape import ShapeModel
@@ -46,10 +47,8 @@ class Prior:
     def force(self, window: Window, settings: PriorSettings, data: np.ndarray) -> np.ndarray:
         """−ρ′(Sφ − φ_M) on the contour, where φ is 0."""
         model, field = self.model, self.model.field(self.coefficients)
-        if settings.adaptive:
-            # A part that is shaved off cannot grow back, so it must lie well beyond what the training shapes had.
-            field = field - field.clip(-2 * model.spread, 0)
-        force = field * robust_weight(field, *NORMS[settings.norm])
+        # A part that is shaved off cannot grow back, so it must lie well beyond what the training shapes had.
+        force = _pull(field, model.spread, 2.0 * settings.adaptive, *NORMS[settings.norm])
         if not len(model.modes):
             # The static prior with a variance for each pixel (Rousson et al., figure 4.ii).
             force /= 1 + (model.spread / OUTLIER) ** 2
@@ -57,7 +56,7 @@ class Prior:
         if not settings.adaptive:
             return model.place(force, self.pose, window) * weight
         # It yields where the image is clear, and so shaves off no limb that it has not seen.
-        return model.place(force, self.pose, window) * (weight * self.fit) / (1 + data * data)
+        return model.place(force, self.pose, window, float(force[0, 0])) * (weight * self.fit) / (1 + data * data)
 
     @property
     def fit(self) -> float:
@@ -84,6 +83,16 @@ class Prior:
             samples, self.pose, self.coefficients, steps=steps, norm=settings.prior.norm, inertia=inertia
         )
         return replace(self, pose=pose, coefficients=coefficients, error=error)
+
+
+@kernel
+def _pull(field: np.ndarray, spread: np.ndarray, room: float, knee: float, cutoff: float) -> np.ndarray:
+    """ρ′ of the field, which is first brought up to `room` deviations nearer to 0 outside the shape."""
+    levels, spreads = field.ravel(), spread.ravel()
+    for i in range(np.uint64(len(levels))):
+        level = levels[i] - min(max(levels[i], np.float32(-room) * spreads[i]), np.float32(0))
+        levels[i] = level * robust_weight(level, np.float32(knee), np.float32(cutoff))
+    return field
 
 
 @dataclass(frozen=True)

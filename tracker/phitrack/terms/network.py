@@ -14,8 +14,10 @@ from phitrack.terms.images import window_image
 
 _SUREST = 8.0
 """Log-odds."""
+_CUT_OFF = 0.03
+"""The share of a crop's edge."""
 _KEYFRAMES, _POINTERS = 2, 15
-_SMALLEST_CROP = 192
+_SMALLEST_CROP = 144
 """Image pixels. Enlarging a small object further adds no detail, and takes away its context."""
 
 
@@ -85,6 +87,13 @@ class Look:
     def outline(self) -> Outline:
         window = Window.around(self.crop.box, 0, self.logits.size, finest=0)
         return Outline(window, redistance(self.odds(window)))
+
+    def is_cut_off(self, frame_shape: tuple[int, ...]) -> bool:
+        """Whether the object goes on beyond an edge of the crop that is not the frame's own."""
+        (x, y, width, height), inside = self.crop.box, self.logits > 0
+        edges = inside[:, 0], inside[0], inside[:, -1], inside[-1]
+        room = x, y, frame_shape[1] - x - width, frame_shape[0] - y - height
+        return any(edge.mean() > _CUT_OFF and beyond > 2 for edge, beyond in zip(edges, room, strict=True))
 
     @property
     def found(self) -> bool:

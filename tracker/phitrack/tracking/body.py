@@ -1,20 +1,24 @@
 """The part of the prior that holds for any shape: an object is one body, of a size that changes slowly."""
 
 import math
+from dataclasses import replace
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from phitrack.geometry import Outline
+from phitrack.geometry import Outline, Pose
+from phitrack.kernels import kernel
 from phitrack.settings.tracking import PriorSettings
+from phitrack.shape.alignment import Moments
+from phitrack.shape.registration import RADIUS
 from phitrack.terms import View
 
 LARGEST_AREA, LONGEST_REACH = 1.3, 1.2
 """How far a body may exceed its usual size at no cost."""
 MOST_ELONGATION = 1.1
 """How much longer than in its keyframe it may usually be, for its thickness."""
-SMALLEST_PART = 0.03
+SMALLEST_PART = 0.01
 """Of the body's area."""
 _FREE_SPREAD = 4.0
 """Grid pixels by which an outline may spread in a frame at no cost."""
@@ -46,9 +50,20 @@ class Size(NamedTuple):
     def zoomed(self, factor: float) -> "Size":
         return Size(self.area * factor**2, self.reach * factor, self.thickness * factor, self.cropped)
 
-    def towards(self, seen: "Size", confirmed: bool) -> "Size":
-        """The usual size follows slowly, but at once for an object that has not yet come wholly into the picture."""
+    def between(self, last: "Size", seen: "Size", keyframe: "Size") -> "Size":
+        """A zoom that flow has measured counts only as far as the outline, or the keyframe's size, bears it out."""
+        bounds = np.array([last[:3], seen[:3], keyframe[:3]])
+        area, reach, thickness = np.clip(self[:3], bounds[:2].min(0), bounds.max(0)).tolist()
+        return Size(area, reach, thickness, self.cropped)
+
+    def towards(self, seen: "Size", keyframe: "Size", confirmed: bool) -> "Size":
+        """The usual size follows slowly, but at once for an object that has not yet come wholly into the picture.
+
+        Only a zoom or the network takes it below the keyframe's, so an outline that wears away is noticed.
+        """
         old, new = np.array(self[:3]), np.array(seen[:3])
+        if not confirmed:
+            new = np.maximum(new, np.minimum(old, keyframe[:3]))
         growth = 1 if self.cropped else _CONFIRMED_RATE if confirmed else _GROWTH_RATE
         area, reach, thickness = (old + np.where(new > old, growth, _SHRINK_RATE) * (new - old)).tolist()
         return Size(area, reach, thickness, self.cropped and seen.cropped)
@@ -60,6 +75,17 @@ class Size(NamedTuple):
             reach = min(reach, MOST_ELONGATION * keyframe.reach * self.thickness / keyframe.thickness)
         area, reach = LARGEST_AREA * max(self.area, keyframe.area), LONGEST_REACH * max(reach, keyframe.reach)
         return self._replace(area=area, reach=reach)
+
+
+def near_moments(pose: Pose, moments: Moments, leeway: float) -> Pose:
+    """The nearest to a `pose` whose centre and log scale are within `leeway` of the `moments`, in the shape's radii.
+
+    A fit to a shape that the model cannot draw is free to wander, and the model would then learn the wandering.
+    """
+    dx, dy = pose.x - moments.x, pose.y - moments.y
+    kept = min(leeway * RADIUS * moments.scale / (math.hypot(dx, dy) + 1e-9), 1)
+    scale = min(max(pose.scale, moments.scale * math.exp(-leeway)), moments.scale * math.exp(leeway))
+    return replace(pose, x=moments.x + kept * dx, y=moments.y + kept * dy, scale=scale)
 
 
 def spreading_force(carried: np.ndarray, settings: PriorSettings) -> np.ndarray:
@@ -87,20 +113,35 @@ def stray_parts(view: View, inside: np.ndarray, reach: float) -> np.ndarray | No
 
     Both halves of a body that a post cuts in two lie within its reach.
     """
-    if cv2.connectedComponents(inside.view(np.uint8))[0] <= 2:
+    count, parts = label_parts(inside, connectivity=8)
+    if count <= 2:
         return None
-    parts = np.empty(inside.shape, np.int32)
-    count, _, boxes, _ = cv2.connectedComponentsWithStats(inside.view(np.uint8), parts)
-    labels, areas = parts[inside], boxes[1:, 4]
-    familiar = np.bincount(labels, view.presence[inside], count)[1:]
-    low, high, main = boxes[1:, :2], boxes[1:, :2] + boxes[1:, 2:4], familiar.argmax()
+    areas, familiar, low, high = _measure(parts, count, view.presence)
+    main = familiar.argmax()
     spans = np.hypot(*(np.maximum(high, high[main]) - np.minimum(low, low[main])).T)
-    stray = spans > max(reach, spans[main])
-    if view.flow:
-        still = np.bincount(labels, view.flow.with_background[inside], count)[1:]
-        stray |= (still > areas / 2) & (familiar < areas / 2)
+    stray, new = spans > max(reach, spans[main]), familiar < areas / 2
+    if view.flow and new.any():
+        stray |= new & (_measure(parts, count, view.flow.with_background.astype(np.float32))[1] > areas / 2)
     stray[main] = False
     return np.append(False, stray).take(parts) if stray.any() else None
+
+
+@kernel
+def _measure(
+    parts: np.ndarray, count: int, values: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """For each part, from label 1: its area, its sum of `values`, and its box's lowest and highest (x, y)."""
+    areas, sums = np.zeros(count), np.zeros(count)
+    low, high = np.full((count, 2), parts.size), np.zeros((count, 2), np.int64)
+    for y in range(parts.shape[0]):
+        for x in range(parts.shape[1]):
+            part = parts[y, x]
+            if part:
+                areas[part] += 1
+                sums[part] += values[y, x]
+                low[part, 0], low[part, 1] = min(low[part, 0], x), min(low[part, 1], y)
+                high[part, 0], high[part, 1] = max(high[part, 0], x + 1), y + 1
+    return areas[1:], sums[1:], low[1:], high[1:]
 
 
 def label_parts(inside: np.ndarray, connectivity: int) -> tuple[int, np.ndarray]:
@@ -118,12 +159,10 @@ def without_specks(outline: Outline, parts: int) -> tuple[Outline, int]:
 
     The tracker goes on following them, as a part that comes out from behind something begins as a speck.
     """
-    inside = outline.phi > 0
-    count, labels = label_parts(inside, connectivity=4)
+    count, labels = label_parts(outline.phi > 0, connectivity=4)
     if count - 1 <= parts:
         return outline, count - 1
-    areas = np.bincount(owners := labels[inside])
-    kept = areas >= min(SMALLEST_PART * len(owners), np.sort(areas)[-parts])
-    phi = outline.phi.copy()
-    phi[inside] *= np.where(kept, np.float32(1), np.float32(-1)).take(owners)
-    return Outline(outline.window, phi), int(np.count_nonzero(kept))
+    areas = _measure(labels, count, outline.phi)[0]
+    kept = areas >= min(SMALLEST_PART * areas.sum(), np.sort(areas)[-parts])
+    signs = np.append(1, 2 * kept - 1).astype(np.float32)
+    return Outline(outline.window, outline.phi * signs.take(labels)), int(np.count_nonzero(kept))

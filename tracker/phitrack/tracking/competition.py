@@ -7,13 +7,13 @@ import numpy as np
 
 from phitrack.geometry import Outline, redistance
 from phitrack.settings import Settings
+from phitrack.tracking.judging import COVERED
 from phitrack.tracking.proposal import Proposal
 from phitrack.tracking.result import Result
 
 _BID_REACH = 4.0
 """A bid falls by a factor of e over this many model pixels."""
 _CERTAIN = 1e4
-COVERED = "another object covers it"
 
 
 def neighbours(proposals: Mapping[int, Proposal], label: int) -> list[int]:

@@ -1,6 +1,7 @@
 """Offline, a frame's result can wait for the network's next look, which then corrects it."""
 
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from itertools import chain, pairwise
 
 from phitrack.settings import Settings
@@ -8,6 +9,7 @@ from phitrack.tracking.anchor import Anchor
 from phitrack.tracking.clips import ClipFrame
 from phitrack.tracking.fusion import pooled
 from phitrack.tracking.result import Result
+from phitrack.tracking.workers import for_each
 
 Block = list[tuple[ClipFrame, dict[int, Result]]]
 """Consecutive frames with their results. The network has looked at every object in the last."""
@@ -34,13 +36,12 @@ def corrected_blocks(
         closing = following is None or len(block) + 1 >= min(settings.network.interval, LONGEST_BLOCK)
         block.append((frame, results := step(frame, closing or None)))
         if closing or all(result.looked or result.status != "tracked" for result in results.values()):
-            for label in results:
-                _correct(block, label, settings)
+            for_each(list(results), partial(_correct, block, settings))
             yield block
             block = []
 
 
-def _correct(block: Block, label: int, settings: Settings) -> None:
+def _correct(block: Block, settings: Settings, label: int) -> None:
     """Each look votes in the frames since the look before, the more the nearer they are."""
     waiting: Block = []
     for frame, results in block:

@@ -7,6 +7,7 @@ import numpy as np
 
 SMALLEST_SHARE = 0.04
 """Of the usual area. Less is a speck."""
+WORN_SHARE, WORN_OUTSIDE = 0.15, 0.4
 LARGEST_SHARE = 3.5
 STEADY_SHARE = 0.5
 SAME_COLOURS = 0.7
@@ -20,8 +21,12 @@ AT_REST = 0.5
 """Grid pixels a frame."""
 CUT_MATCH = 0.2
 """The share of the window that flow explains by chance."""
-CUT_CONTINUITY = 0.8
+CUT_CONTINUITY, CUT_SCENE = 0.8, 0.4
+SURELY_CUT = 0.6
+"""A continuity that no pan gives, for frames that have no flow to ask."""
 CUT_DISCOUNT = 0.08
+TAKEN, SCRAPS = 0.6, 0.15
+"""The share of an outline that other objects claim too, and the share of the usual area that they leave."""
 
 
 @dataclass(frozen=True)
@@ -74,11 +79,18 @@ Rule = Callable[[Observation], bool]
 
 
 def scene_was_cut(seen: Observation) -> bool:
-    return seen.continuity < CUT_CONTINUITY and seen.flow_match < CUT_MATCH and seen.likeness < BEYOND_DOUBT
+    """Flow finds nothing of the last frame, and either the picture's layout or the surroundings' colours are new."""
+    new = seen.continuity < CUT_CONTINUITY or seen.same_scene < CUT_SCENE
+    return new and seen.flow_match < CUT_MATCH and seen.likeness < BEYOND_DOUBT
 
 
 def has_vanished(seen: Observation) -> bool:
     return seen.share <= SMALLEST_SHARE
+
+
+def has_worn_away(seen: Observation) -> bool:
+    """It holds a small part, and the rest of the object's colours lie round it."""
+    return seen.share < WORN_SHARE and seen.likeness_outside > WORN_OUTSIDE
 
 
 def was_left_behind(seen: Observation) -> bool:
@@ -105,6 +117,7 @@ CUT, VANISHED = "the scene was cut", "it vanished"
 KEEPING: dict[str, Rule] = {
     CUT: scene_was_cut,
     VANISHED: has_vanished,
+    "the outline wore away": has_worn_away,
     "the outline was left on the background": was_left_behind,
     "the background showed where it had been": shows_background,
     "the outline leaked": has_leaked,
@@ -161,11 +174,25 @@ def is_another_object(seen: Observation) -> bool:
     return seen.likeness < _for_scene(seen, CONFIRMED_LIKENESS)
 
 
-UNSEEN = "the network did not see it"
-KEEPING_WITH_NETWORK: dict[str, Rule] = {CUT: lambda seen: seen.unseen and scene_was_cut(seen), UNSEEN: both_miss_it}
+def is_covered(seen: Observation) -> bool:
+    """Another object has won most of what the network took for this one, and left it scraps."""
+    return seen.overlap > TAKEN and seen.share < SCRAPS
+
+
+def is_taken(seen: Observation) -> bool:
+    return seen.overlap > TAKEN
+
+
+UNSEEN, COVERED = "the network did not see it", "another object covers it"
+KEEPING_WITH_NETWORK: dict[str, Rule] = {
+    CUT: lambda seen: seen.unseen and scene_was_cut(seen),
+    UNSEEN: both_miss_it,
+    COVERED: is_covered,
+}
 FINDING_WITH_NETWORK: dict[str, Rule] = {
     UNSEEN: network_misses_it,
     "the network found something else": is_another_object,
+    COVERED: is_taken,
 }
 
 

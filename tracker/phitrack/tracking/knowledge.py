@@ -81,7 +81,5 @@ class Knowledge:
             self.predictor.start(track.pose)
         else:
             self.predictor.update(track.pose, abs(track.time - last.time), doubt=1 + 40 * track.hidden)
-        if track.state == "tracking":
-            self.redetector.follow(proposal.seen.box)
-            if not self.given and track.age % _RELEARN == 0:
-                self.own.follow(proposal.whole, track.pose)
+        if track.state == "tracking" and not self.given and track.age % _RELEARN == 0:
+            self.own.follow(proposal.whole, track.pose)

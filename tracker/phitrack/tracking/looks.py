@@ -18,7 +18,7 @@ _BROKEN_FLOW = 0.5
 """The share of the window that flow explains, below which a break in the frames may be a cut."""
 _GLIMPSED = -3.0
 """In a wide view the object is small, and log-odds of presence as low as this are worth a closer look."""
-_SEARCH_MARGIN = 0.75
+_SEARCH_MARGIN, _WIDER = 0.75, 0.25
 
 
 def look_is_due(proposal: Proposal, crowded: bool, settings: NetworkSettings) -> bool:
@@ -49,7 +49,10 @@ def look_for(network: NetworkTerm, proposal: Proposal, shared: Crop | None = Non
     """Round the proposal, or in a crop that is `shared` with other objects. If the object is lost, further afield."""
     frame, last = proposal.moment.frame, proposal.last
     if not needs_search(proposal):
-        return network.look(shared or network.crop(frame, expected_box(proposal)))
+        look = network.look(shared or network.crop(frame, expected_box(proposal)))
+        if look.found and look.is_cut_off(frame.shape):
+            return network.look(network.encode(frame, crop_box(look.crop.box, _WIDER, frame.shape)))
+        return look
     last = replace(last, cut=last.cut or proposal.objection == judging.CUT)
     if not last.cut and last.missed <= network.settings.interval:
         near = network.look(network.encode(frame, crop_box(expected_box(proposal), _SEARCH_MARGIN, frame.shape)))

@@ -1,17 +1,12 @@
 """Several objects in one pass."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from functools import cache
-from typing import TypeVar
+from collections.abc import Mapping, Sequence
 
-import cv2
 import numpy as np
 
 from phitrack.depth import eight_bit
 from phitrack.geometry import Outline, enclosing_box
-from phitrack.networks import limit_threads
 from phitrack.settings import Config, load_settings
 from phitrack.shape import ShapeModel
 from phitrack.terms.network import Crop, crop_box
@@ -21,13 +16,7 @@ from phitrack.tracking.looks import expected_box, needs_search, shared_crops
 from phitrack.tracking.proposal import Proposal
 from phitrack.tracking.result import Result
 from phitrack.tracking.tracker import Tracker
-
-T = TypeVar("T")
-
-
-@cache
-def _workers() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(min(cv2.getNumberOfCPUs(), 4), "phitrack-object", limit_threads, (1,))
+from phitrack.tracking.workers import for_each
 
 
 class MultiTracker:
@@ -98,7 +87,7 @@ class MultiTracker:
     def _follow(self, proposals: dict[int, Proposal], certain: list[Outline], look: bool | None) -> dict[int, Result]:
         proposals = compete(proposals | self._consult(proposals, look), certain, self.settings)
         looked = any(proposal.looked for proposal in proposals.values())
-        return _each(list(proposals), lambda label: self.trackers[label].commit(proposals[label]), looked)
+        return for_each(proposals, lambda label: self.trackers[label].commit(proposals[label]), looked)
 
     def _consult(self, proposals: dict[int, Proposal], look: bool | None) -> dict[int, Proposal]:
         """Neighbours look together, as they compete on equal terms only then. Those close enough share a crop."""
@@ -121,19 +110,14 @@ class MultiTracker:
             )
 
         crops = {
-            label: crop for group, crop in _each(list(range(len(groups))), encode).items() for label in groups[group][0]
+            label: crop for group, crop in for_each(range(len(groups)), encode).items() for label in groups[group][0]
         }
-        return _each(sorted(due), lambda label: self.trackers[label].consult(proposals[label], crops.get(label)))
+        return for_each(sorted(due), lambda label: self.trackers[label].consult(proposals[label], crops.get(label)))
 
     def _tracker(self, label: int) -> Tracker:
         if label not in self.trackers:
             self.trackers[label] = Tracker(self.model, self.settings)
         return self.trackers[label]
-
-
-def _each(keys: list[int], work: Callable[[int], T], threaded: bool = True) -> dict[int, T]:
-    """Threads gain only with the network's long calls; between the other terms' short ones they queue."""
-    return dict(zip(keys, (_workers().map if threaded and len(keys) > 1 else map)(work, keys), strict=True))
 
 
 def label_map(results: Mapping[int, Result], shape: tuple[int, ...]) -> np.ndarray:

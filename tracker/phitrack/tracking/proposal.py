@@ -13,7 +13,7 @@ from phitrack.terms import View
 from phitrack.terms.network import Look
 from phitrack.tracking import judging
 from phitrack.tracking.appearance import palettes_of
-from phitrack.tracking.body import Size
+from phitrack.tracking.body import Size, near_moments
 from phitrack.tracking.energy import FrameEnergy, Minimum
 from phitrack.tracking.judging import Observation
 from phitrack.tracking.track import MOSTLY_SEEN, Track
@@ -24,6 +24,10 @@ _LARGEST_COMPLETION = 1.5
 """Of the usual area. What would need more to be whole is not hidden, but gone."""
 _SURE_LOOK = 0.6
 """The overlap that the network must expect, for a look to overrule what is known of the object's size and colours."""
+_SLIVER = 0.5
+"""Of the usual area, in an outline that the frame's edge cuts."""
+_TIGHT, _LOOSE = 0.2, 1.0
+"""How far the pose may be from the outline's moments: usually, and while the object is leaving the picture."""
 _REFIT_ERROR_RATIO = 2
 """A fit this many times worse than usual has a pose that a step cannot mend, and starts again from the moments."""
 
@@ -37,6 +41,8 @@ class Moment:
     predicted: Pose | None
     continuity: float
     """See `cuts.continuity`."""
+    cut: bool = False
+    """Whether a first solution of this frame has shown that the scene was cut."""
 
 
 @dataclass(frozen=True)
@@ -113,7 +119,7 @@ class Proposal:
             growth=1.0 if last.missed else self.seen.area / last.area,
             overlap=self.overlap,
             continuity=self.moment.continuity,
-            after_cut=last.cut or (not flow and self.moment.continuity < judging.CUT_CONTINUITY),
+            after_cut=last.cut or self.moment.cut or (not flow and self.moment.continuity < judging.SURELY_CUT),
             agreement=self.agreement,
             quality=look.quality if look else last.quality,
             unseen=bool(look and not look.found),
@@ -132,6 +138,13 @@ class Proposal:
         return judging.objection(self.observation, rules) or (judging.VANISHED if self.seen.is_empty else "")
 
     @property
+    def is_typical(self) -> bool:
+        """Whether the network should remember this outline. A sliver or an overgrown one would teach it to drift."""
+        size, usual = Size.of(self.seen, self.view.frame.shape), self.energy.size
+        sliver = size.cropped and not usual.cropped and size.area < _SLIVER * usual.area
+        return not sliver and size.reach <= usual.plausible(self.last.keyframe_size).reach
+
+    @property
     def after_cut(self) -> bool:
         return self.observation.after_cut or self.objection == judging.CUT
 
@@ -144,18 +157,21 @@ class Proposal:
         """The prior, fitted to the whole outline."""
         prior = self.minimum.solution.prior
         assert prior
-        if prior.error <= _REFIT_ERROR_RATIO * (prior.misfit + 0.3) or self.whole is not self.seen:
-            return prior
-        pose = Moments.of(self.seen).pose(Moments.of(prior.model.template), prior.pose.angle_deg, prior.pose.mirrored)
-        again = replace(self.energy.prior, pose=pose).refitted(self.view.window, self.view.phi, settings)
-        return min(prior, again, key=lambda each: each.error)
+        moments, whole = Moments.of(self.whole), self.whole
+        if prior.error > _REFIT_ERROR_RATIO * (prior.misfit + 0.3) and whole is self.seen:
+            pose = replace(prior.pose, x=moments.x, y=moments.y, scale=moments.scale)
+            again = replace(self.energy.prior, pose=pose).refitted(whole.window, whole.phi, settings)
+            prior = min(prior, again, key=lambda each: each.error)
+        partial = Size.of(self.seen, self.view.frame.shape).cropped and not self.last.size.cropped
+        return replace(prior, pose=near_moments(prior.pose, moments, _LOOSE if partial else _TIGHT))
 
     def next_track(self, prior: Prior) -> Track:
         """What is carried into the next frame, if this is the object and `prior` is fitted to it."""
         last, cover, size = self.last, self.minimum.cover, self.energy.size
         hidden = max(1 - self.seen.area / self.whole.area, 0.0)
+        size = size.between(last.size, Size.of(self.whole, self.view.frame.shape), last.keyframe_size)
         if hidden <= MOSTLY_SEEN or self.confirmed:
-            size = size.towards(Size.of(self.seen, self.view.frame.shape), self.confirmed)
+            size = size.towards(Size.of(self.seen, self.view.frame.shape), last.keyframe_size, self.confirmed)
         return replace(
             last.moved(self.moment.time, self.view, self.whole, prior, self.energy.prior.pose),
             size=size,

@@ -16,7 +16,6 @@ from phitrack.tracking.track import Track
 TOP_SPEED = 8.0
 """In its own sizes, how far an object may have gone after one frame. Later it is the root of the frames times that."""
 _SEARCH_PIXELS = 320**2
-_SIZE_RATE = 0.03
 _MARGIN = 0.02
 
 
@@ -36,19 +35,18 @@ class ColourRedetector:
     def start(self, frame: np.ndarray, outline: Outline, survey: bool) -> None:
         """Note the object's size and, with `survey`, how like it the rest of the keyframe can look."""
         self.memory["size"] = np.array(outline.box[2:], float)
-        self.memory["lookalike"] = np.array(self._best(frame, None, UNCHANGED, [outline])[1] if survey else 0.0)
-
-    def follow(self, box: Box) -> None:
-        self.memory["size"] = self.memory["size"] + _SIZE_RATE * (np.array(box[2:]) - self.memory["size"])
+        self.memory["lookalike"] = np.array(
+            self._best(frame, None, outline.box[2:], UNCHANGED, [outline])[1] if survey else 0.0
+        )
 
     def search(self, frame: np.ndarray, track: Track, expected: Pose, taken: Sequence[Outline]) -> Box:
         """The likeliest place: near the expected one, or further if it beats every look-alike of the keyframe."""
-        width, height = self.memory["size"].tolist()
+        width, height = (self.memory["size"] * math.sqrt(track.size.area / track.keyframe_size.area)).tolist()
         size, lookalike = math.sqrt(width * height), float(self.memory["lookalike"])
         reach = min(0.5 + 0.15 * track.missed, 2) * size
         near = expected.x - width / 2 - reach, expected.y - height / 2 - reach, width + 2 * reach, height + 2 * reach
-        box, score = self._best(frame, near, track.gain, taken)
-        further, best = self._best(frame, within_reach(track, expected, size), track.gain, taken)
+        box, score = self._best(frame, near, (width, height), track.gain, taken)
+        further, best = self._best(frame, within_reach(track, expected, size), (width, height), track.gain, taken)
         return further if best > max(score, lookalike) + _MARGIN else box
 
     def force(self, view: View) -> np.ndarray:
@@ -61,9 +59,11 @@ class ColourRedetector:
         wanted, present = self._appearance.colours, in_any_light(palette(codes, np.ones(codes.shape, bool)))
         return (wanted / (wanted + present + 5e-5))[COARSE].take(codes)
 
-    def _best(self, frame: np.ndarray, area: Box | None, gain: Gain, taken: Sequence[Outline]) -> tuple[Box, float]:
+    def _best(
+        self, frame: np.ndarray, area: Box | None, sides: tuple[float, ...], gain: Gain, taken: Sequence[Outline]
+    ) -> tuple[Box, float]:
         """The box in an area, or in the whole frame, whose colours are most the object's; and their likeness."""
-        width, height = self.memory["size"].tolist()
+        width, height = sides
         area = area or (0, 0, frame.shape[1], frame.shape[0])
         window = Window.around(area, 0, _SEARCH_PIXELS, frame.shape, finest=max(math.sqrt(width * height) / 20, 1))
         codes = colour_codes(exposed(window_image(frame, window), gain))

@@ -4,16 +4,19 @@ import copy
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
 from phitrack.depth import eight_bit
 from phitrack.errors import InputError
-from phitrack.geometry import Outline
+from phitrack.geometry import Outline, Window
 from phitrack.motion import cuts
+from phitrack.motion.flow import measure_flow
 from phitrack.networks import sam2_for
 from phitrack.segmentation import segment
 from phitrack.settings import Config, Settings, load_settings
+from phitrack.settings.tracking import MotionSettings
 from phitrack.shape import ShapeModel
 from phitrack.solver.refine import refined
 from phitrack.terms import Term, View, combined
@@ -82,6 +85,7 @@ class Tracker:
         Later it is a correction: what was learnt stays. `following` is the next frame, if it is known: without the
         network, motion is the best sign of what a box holds.
         """
+        _load_occasional_kernels()
         given, frame = frame, eight_bit(frame, self._memory)
         outline, known = region_of(start, frame.shape), self._knowledge
         if not isinstance(outline, Outline):
@@ -125,6 +129,7 @@ class Tracker:
         """Let the network look, and solve the frame again with what it says."""
         assert self.network
         look, moment, track = look_for(self.network, proposal, shared), proposal.moment, proposal.last
+        moment = replace(moment, cut=proposal.after_cut)
         if not look.found:
             return replace(proposal, look=look, agreement=0.0)
         agreement = proposal.overlap_with(look.outline)
@@ -150,7 +155,7 @@ class Tracker:
         trust, doubt = confidence(expected_overlap(proposal.sides), seen, track.unchecked, last.confidence)
         self._track = replace(track, parts=parts, confidence=trust)
         self._knowledge.learn(proposal, self._track)
-        if self.network and proposal.look and proposal.looked:
+        if self.network and proposal.look and proposal.looked and proposal.is_typical:
             self.network.learn(proposal.look, visible)
         return Result(
             frame_shape=(view.frame.shape[0], view.frame.shape[1]),
@@ -259,11 +264,18 @@ def _checked(model: ShapeModel | None) -> ShapeModel | None:
     return model
 
 
+@cache
+def _load_occasional_kernels() -> None:
+    """These are first needed in some later frame, which should not have to wait for them."""
+    stripes, window = np.indices((8, 8))[0] % 4 - np.float32(2.5), Window(0, 0, 1, 8, 8)
+    outline, image = Outline(window, stripes.astype(np.float32)), np.zeros((8, 8, 3), np.uint8)
+    without_specks(outline, 1)[0].contours()
+    measure_flow(window, image, outline.phi, window, image, MotionSettings(flow=False)).with_background.any()
+
+
 def warm_up() -> None:
     """Compile the kernels, or load them from the cache, so that no frame has to wait for it."""
     frame = np.pad(np.full((160, 160), 200, np.uint8), 60)
     tracker = Tracker(config="fast")
     tracker.start(frame, (50, 50, 180, 180))
-    tracker.step(frame).outline.contours()
-    flow = tracker.propose(frame).view.flow
-    assert flow and not flow.with_background.any()
+    tracker.step(frame)
