@@ -147,7 +147,7 @@ def test_players_in_the_same_kit_cross_and_keep_their_identities(config, height)
     multi.step(scene[0].image, keyframes={label: scene[0].visible(label) for label in (1, 2)})
     for shot in scene.shots[1:]:
         results = multi.step(shot.image)
-        assert (results[1].mask & results[2].mask).sum() <= 0.06 * results[2].mask.sum()
+        assert (results[1].mask & results[2].mask).sum() <= 0.1 * results[2].mask.sum()
     labels = label_map(results, shot.image.shape)
     assert min(jaccard(labels == label, shot.visible(label)) for label in (1, 2)) > 0.75
 

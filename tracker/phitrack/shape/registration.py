@@ -40,7 +40,7 @@ def modes_at_limit(coefficients: np.ndarray) -> list[int]:
 
 
 @register_jitable
-def robust_weight(residual: Any, knee: float, cutoff: float) -> Any:
+def robust_weight(residual: Any, knee: Any, cutoff: Any) -> Any:
     """ρ′(r)/r, by which least squares minimises ρ (Zhao et al., equations 25 to 27).
 
     ρ turns linear at the knee, as Huber's does, and flat at the cutoff, as Tukey's does.

@@ -13,6 +13,8 @@ from phitrack.tracking.result import Result
 
 _BID_REACH = 4.0
 """A bid falls by a factor of e over this many model pixels."""
+_ALIKE = 0.85
+"""A likeness of two objects' colours."""
 _CERTAIN = 1e4
 
 
@@ -27,20 +29,22 @@ def compete(proposals: Mapping[int, Proposal], certain: Iterable[Outline], setti
     fixed = [Outline(each.window, each.phi * _CERTAIN) for each in certain]
     near = {label: neighbours(proposals, label) for label in proposals}
     bidders = {other for others in near.values() for other in others}
-    bids = {label: _bid(proposals[label]) for label in bidders}
+    bidders |= {label for label in near if near[label] or fixed}
+    bids = {label: _bid(proposals[label], [proposals[other] for other in near[label]]) for label in bidders}
     shared = {}
     for label, proposal in proposals.items():
         rivals = [bids[other] for other in near[label]] + [
             each for each in fixed if proposal.view.window.meets(each.box)
         ]
-        shared[label] = _against(proposal, bids.get(label) or _bid(proposal), rivals, settings) if rivals else proposal
+        shared[label] = _against(proposal, bids[label], rivals, settings) if rivals else proposal
     return shared
 
 
-def _bid(proposal: Proposal) -> Outline:
-    """Positive where the object claims a pixel. Look-alikes tie on colour, so without a look their past decides."""
-    view, odds = proposal.view, proposal.minimum.odds
-    if proposal.look and proposal.looked:
+def _bid(proposal: Proposal, others: list[Proposal]) -> Outline:
+    """Positive where the object claims a pixel. Look-alikes tie on colour and to the network, so their past decides."""
+    view, odds, appearance = proposal.view, proposal.minimum.odds, proposal.energy.appearance
+    alike = any(appearance.likeness(other.energy.appearance.colours) > _ALIKE for other in others)
+    if proposal.look and proposal.looked and not alike:
         weight = np.exp(np.float32(proposal.look.quality))
     else:
         unit = proposal.energy.prior.pose.scale / view.window.step

@@ -14,6 +14,10 @@ from phitrack.tracking.redetection import within_reach
 
 FAST_CHANGE = 0.8
 """The shares of the outline that have changed other than rigidly since the last look, added up."""
+GRAVE_DOUBT = 0.4
+"""Below this confidence an object with neighbours may lose its identity, and is looked at twice as often."""
+_DOUBT_ROOM = 0.5
+"""The most room that doubt adds round an object, as a share of its reach."""
 _BROKEN_FLOW = 0.5
 """The share of the window that flow explains, below which a break in the frames may be a cut."""
 _GLIMPSED = -3.0
@@ -29,6 +33,8 @@ def look_is_due(proposal: Proposal, crowded: bool, settings: NetworkSettings) ->
         return broken or not proposal.objection or last.missed <= 2 or last.missed % settings.interval == 0
     if proposal.objection or (broken and seen.flow_match < _BROKEN_FLOW):
         return True
+    if crowded and last.confidence < GRAVE_DOUBT and last.unchecked + 1 >= settings.shortest // 2:
+        return True
     cause = crowded or area_jumped(seen) or last.confidence < CONFIDENT or proposal.change > FAST_CHANGE
     return last.unchecked + 1 >= min(settings.interval, settings.shortest if cause else settings.interval)
 
@@ -42,7 +48,11 @@ def expected_box(proposal: Proposal) -> Box:
     last = proposal.last
     pose = proposal.moment.predicted or last.pose
     box = Outline(last.window, last.whole).moved(pose.x - last.pose.x, pose.y - last.pose.y).box
-    return box if needs_search(proposal) or proposal.seen.is_empty else enclosing_box((box, proposal.seen.box))
+    if needs_search(proposal) or proposal.seen.is_empty:
+        return box
+    # An outline that is in doubt may hold only a part of the object.
+    doubt = max(1 - min(last.confidence, proposal.observation.likeness) / CONFIDENT, 0)
+    return enclosing_box((box, proposal.seen.box), pad=_DOUBT_ROOM * doubt * last.size.reach)
 
 
 def look_for(network: NetworkTerm, proposal: Proposal, shared: Crop | None = None) -> Look:

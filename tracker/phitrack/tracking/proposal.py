@@ -26,8 +26,8 @@ _SURE_LOOK = 0.6
 """The overlap that the network must expect, for a look to overrule what is known of the object's size and colours."""
 _SLIVER = 0.5
 """Of the usual area, in an outline that the frame's edge cuts."""
-_TIGHT, _LOOSE = 0.2, 1.0
-"""How far the pose may be from the outline's moments: usually, and while the object is leaving the picture."""
+_TIGHT, _LOOSE = 0.25, 0.8
+"""How far the pose may be from the outline's moments: for a model that learns from it, and otherwise."""
 _REFIT_ERROR_RATIO = 2
 """A fit this many times worse than usual has a pose that a step cannot mend, and starts again from the moments."""
 
@@ -153,8 +153,8 @@ class Proposal:
         shared = np.count_nonzero((self.view.phi > 0) & (other.level_on(window) > 0)) * window.step**2
         return min(shared / max(self.seen.area + other.area - shared, 1), 1)
 
-    def fitted(self, settings: Settings) -> Prior:
-        """The prior, fitted to the whole outline."""
+    def fitted(self, settings: Settings, own: bool) -> Prior:
+        """The prior, fitted to the whole outline. It is the object's `own` model, or a given one."""
         prior = self.minimum.solution.prior
         assert prior
         moments, whole = Moments.of(self.whole), self.whole
@@ -163,7 +163,7 @@ class Proposal:
             again = replace(self.energy.prior, pose=pose).refitted(whole.window, whole.phi, settings)
             prior = min(prior, again, key=lambda each: each.error)
         partial = Size.of(self.seen, self.view.frame.shape).cropped and not self.last.size.cropped
-        return replace(prior, pose=near_moments(prior.pose, moments, _LOOSE if partial else _TIGHT))
+        return replace(prior, pose=near_moments(prior.pose, moments, _TIGHT if own and not partial else _LOOSE))
 
     def next_track(self, prior: Prior) -> Track:
         """What is carried into the next frame, if this is the object and `prior` is fitted to it."""

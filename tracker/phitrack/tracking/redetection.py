@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from phitrack.geometry import Box, Outline, Pose, Window
+from phitrack.geometry import Box, Outline, Pose, Window, enclosing_box
 from phitrack.terms import View
 from phitrack.terms.colours import COARSE, colour_codes, in_any_light, palette
 from phitrack.terms.images import UNCHANGED, Gain, exposed, window_image
@@ -16,6 +16,8 @@ from phitrack.tracking.track import Track
 TOP_SPEED = 8.0
 """In its own sizes, how far an object may have gone after one frame. Later it is the root of the frames times that."""
 _SEARCH_PIXELS = 320**2
+_COASTING = 10
+"""Frames after which a lost object is as likely to be where it was last seen as where it was heading."""
 _MARGIN = 0.02
 
 
@@ -44,7 +46,8 @@ class ColourRedetector:
         width, height = (self.memory["size"] * math.sqrt(track.size.area / track.keyframe_size.area)).tolist()
         size, lookalike = math.sqrt(width * height), float(self.memory["lookalike"])
         reach = min(0.5 + 0.15 * track.missed, 2) * size
-        near = expected.x - width / 2 - reach, expected.y - height / 2 - reach, width + 2 * reach, height + 2 * reach
+        places = expected, track.pose if track.missed > _COASTING else expected
+        near = enclosing_box(((pose.x - width / 2, pose.y - height / 2, width, height) for pose in places), reach)
         box, score = self._best(frame, near, (width, height), track.gain, taken)
         further, best = self._best(frame, within_reach(track, expected, size), (width, height), track.gain, taken)
         return further if best > max(score, lookalike) + _MARGIN else box

@@ -149,7 +149,7 @@ class Tracker:
         refine = settings.window.refine
         visible, parts = self._tidied(refined(view, odds) if refine else proposal.seen.trimmed())
         whole = visible if proposal.whole is proposal.seen else self._tidied(proposal.whole.trimmed())[0]
-        prior = proposal.fitted(settings)
+        prior = proposal.fitted(settings, own=self.model is None)
         track = proposal.next_track(prior)
         seen = replace(proposal.observation, new_parts=parts - max(last.parts, last.keyframe_parts))
         trust, doubt = confidence(expected_overlap(proposal.sides), seen, track.unchecked, last.confidence)
