@@ -23,7 +23,8 @@ class ShapeAnalysis:
 
 def rounded(value: float) -> str:
     """`value` to three figures, without an exponent."""
-    return np.format_float_positional(value, 3, unique=False, fractional=False, trim="k").rstrip(".")
+    exponent = int(f"{value:.2e}".partition("e")[2])
+    return f"{value:,.{max(2 - exponent, 0)}f}"
 
 
 def cycle_sentence(subject: Subject) -> str:
