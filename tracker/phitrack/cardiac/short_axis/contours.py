@@ -22,9 +22,10 @@ def fit_cycle(
     keyframes: Mapping[int, np.ndarray],
     settings: Settings,
 ) -> dict[int, tuple[Outline, Prior]]:
-    """The contour and the fitted model at each phase of `limits`, in their order, where anything is left of it.
+    """The contour and fitted model of `structure` at each phase of `limits`, in order, where any of it is left.
 
-    `forces` are the data term by phase, and φ is kept between the two `limits`, which the other structures set.
+    On the grid of `window`, `forces` are the data term and `keyframes` a reader's φ, by phase. φ is kept between the
+    two `limits`, which the other structures set. `settings` are the solver's and the prior's.
     """
     model, fitted = structure.model, {}
     phi: np.ndarray | None = None

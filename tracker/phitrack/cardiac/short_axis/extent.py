@@ -1,41 +1,37 @@
 """Which slices hold each ventricle at each phase.
 
 One image often cannot tell the last slice of a ventricle from the first of its atrium. So base and apex are decided
-for the whole stack at the two ends of the beat, and move between them in step with the contraction.
+for the whole stack at the two ends of the beat, and move between them in step with the contraction. Arrays called
+[slice, end] have a column for end-diastole and one for end-systole.
 """
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from itertools import product
-from typing import NamedTuple
+from itertools import combinations_with_replacement
 
 import cv2
 import numpy as np
 
-from phitrack.cardiac.structures import CAVITY, EPICARDIUM, RIGHT, Outlines, Structure
-
-Shares = Mapping[Structure, np.ndarray]
+from phitrack.cardiac.structures import CAVITY, EPICARDIUM, RIGHT, Outlines, Place, Structure
+from phitrack.geometry import Outline
 
 END_WIDTH = 0.06  # The phases within this share of the contraction from an end speak for that end.
 NEAR_END = 0.25  # likewise for a reader's contour
 STEEPNESS = 8  # log-odds per unit of a slice's evidence
-MASS_SPREAD = 0.15  # How much the wall's volume differs between the two ends, as a share, where both are right.
 CERTAIN = 50.0  # log-odds of what a reader has drawn
-
-
-class Valve(NamedTuple):
-    filled: float
-    """A basal slice is as likely in the ventricle as not when it covers this share of the next one's cavity."""
-    descent_mm: float
-    """In systole, midway between a failing heart's and a healthy one's."""
-    spread_mm: float = 7
-
-
-MITRAL, TRICUSPID = Valve(0.5, 7), Valve(0.65, 12)
+# A basal slice is as likely in the ventricle as not when it has this share of the next slice's cavity, or wall.
+LEFT_SHARE, WALL_SHARE, RIGHT_SHARE = 0.5, 0.4, 0.65
+# The log of the wall's volume at end-systole over that at end-diastole. Packed trabeculae look like wall, to readers too.
+MASS_GAIN, MASS_SPREAD = 0.1, 0.15
+MITRAL_DESCENT_MM, TRICUSPID_DESCENT_MM = 7, 12  # in systole, midway between a failing heart's and a healthy one's
+TRICUSPID_OFFSET_MM = (2, 9)  # how much nearer the apex it lies than the mitral valve, at each end
+SPREAD_MM = 7  # of each of those, between hearts and as whole slices round it
 
 
 @dataclass(frozen=True, eq=False)
 class Extent:
+    """Where each structure is, in a stack."""
+
     present: dict[Structure, np.ndarray]
     """[slice, phase]"""
     certainty: dict[Structure, np.ndarray]
@@ -44,12 +40,16 @@ class Extent:
     """From 0 at end-diastole to 1 at end-systole, by phase."""
 
     def of_slice(self, level: int) -> list[list[float]]:
-        return [
-            each[level].tolist() for each in (*self.present.values(), *(c.round(2) for c in self.certainty.values()))
-        ]
+        """All that is decided for slice `level`, in a form that can be compared."""
+        rounded = (each.round(2) for each in self.certainty.values())
+        return [each[level].tolist() for each in (*self.present.values(), *rounded)]
 
 
-def decide_extent(shares: Shares, middle: int, step_mm: float, drawn: Outlines) -> Extent:
+def decide_extent(shares: Mapping[Structure, np.ndarray], middle: int, step_mm: float, drawn: Outlines) -> Extent:
+    """From each structure's `shares`, [slice, phase, row, column], and a reader's `drawn` contours.
+
+    The slice `middle` is surely in the ventricle, and the slices are `step_mm` apart.
+    """
     areas = {structure: each.sum(axis=(2, 3)) for structure, each in shares.items()}
     curve = areas[CAVITY][max(middle - 1, 0) : middle + 2].sum(axis=0)
     contraction = (curve.max() - curve) / max(np.ptp(curve), 1e-6)
@@ -57,27 +57,39 @@ def decide_extent(shares: Shares, middle: int, step_mm: float, drawn: Outlines) 
     ends /= ends.sum(axis=0)
     # From here on, slices run from base to apex.
     order = np.s_[:: 1 if _begins_at_base(areas[EPICARDIUM] + areas[RIGHT]) else -1]
-    middle = range(len(areas[CAVITY]))[order].index(middle)
-    said = {each: _said(drawn.get(each, {}), contraction, len(areas[each]))[order] for each in shares}
-    said[CAVITY] = np.where(said[CAVITY] == 0, said[EPICARDIUM].clip(max=0), said[CAVITY])
-    seen = {each: STEEPNESS * (_peaks(shares[each][order]) @ ends - 0.5) + said[each] for each in shares}
-    filled = {each: STEEPNESS * _overlaps(shares[each][order]) @ ends + said[each] for each in (CAVITY, RIGHT)}
+    levels = np.arange(len(areas[CAVITY]))[:, None]
+    middle = range(len(levels))[order].index(middle)
+    reader = {each: _reader_odds(drawn.get(each, {}), contraction, len(levels))[order] for each in shares}
+    reader[CAVITY] = np.where(reader[CAVITY] == 0, reader[EPICARDIUM].clip(max=0), reader[CAVITY])
 
-    apex = {each: _apex(seen[each], middle) for each in shares}
+    apex = {
+        each: _apex(STEEPNESS * (_peaks(shares[each][order]) @ ends - 0.5) + reader[each], middle) for each in shares
+    }
     apex[EPICARDIUM] = np.maximum(apex[EPICARDIUM], apex[CAVITY])
-    if not (said[EPICARDIUM] != 0).any():  # A reader who ends the cavity there has seen no more heart.
-        apex[EPICARDIUM] = np.minimum(apex[EPICARDIUM], _apex(1 + said[CAVITY].min(axis=1, keepdims=True), middle))
-    muscle = (areas[EPICARDIUM] - areas[CAVITY])[order] @ ends
-    muscle *= np.arange(len(muscle))[:, None] <= apex[EPICARDIUM]
-    left, sure = _base(MITRAL, filled[CAVITY], middle, step_mm, muscle)
-    above = np.arange(len(muscle))[:, None] < left - 1  # The tricuspid valve is never far above the mitral.
-    right, right_sure = _base(TRICUSPID, filled[RIGHT] - STEEPNESS * above, middle, step_mm, None)
+    if not reader[EPICARDIUM].any():  # A reader who ends the cavity there has seen no more heart.
+        apex[EPICARDIUM] = np.minimum(apex[EPICARDIUM], _apex(1 + reader[CAVITY].min(axis=1, keepdims=True), middle))
 
-    levels, present, certainty = np.arange(len(muscle))[:, None], {}, {}
-    for each, base, odds in ((CAVITY, left, sure), (EPICARDIUM, left, sure), (RIGHT, right, right_sure)):
+    # Each candidate is a first slice at end-diastole and one at end-systole: a valve can only descend.
+    candidates = np.array(list(combinations_with_replacement(range(middle + 1), 2)))
+    inside, descents = levels >= candidates[:, None], np.diff(candidates)[:, 0] * step_mm
+    muscle = (areas[EPICARDIUM] - areas[CAVITY])[order] @ ends
+    full, emptied = np.sum(inside * muscle * (levels <= apex[EPICARDIUM]), axis=1).T + 1
+    walled = muscle / (np.concatenate([muscle[1:], muscle[-1:]]) + 1)
+    evidence = np.minimum(_overlaps(shares[CAVITY][order]) @ ends - LEFT_SHARE, walled - WALL_SHARE)
+    misfit = ((descents - MITRAL_DESCENT_MM) / SPREAD_MM) ** 2 + ((np.log(emptied / full) - MASS_GAIN) / MASS_SPREAD) ** 2
+    mitral, left_certainty = _base(inside, STEEPNESS * evidence + reader[CAVITY], misfit)
+
+    offsets = (candidates - mitral) * step_mm - TRICUSPID_OFFSET_MM
+    misfit = ((descents - TRICUSPID_DESCENT_MM) ** 2 + np.sum(offsets**2, axis=1)) / SPREAD_MM**2
+    evidence = _overlaps(shares[RIGHT][order]) @ ends - RIGHT_SHARE
+    tricuspid, right_certainty = _base(inside, STEEPNESS * evidence + reader[RIGHT], misfit)
+
+    present, certainty = {}, {}
+    for each in shares:
+        base, sure = (tricuspid, right_certainty) if each == RIGHT else (mitral, left_certainty)
         first, last = (np.rint(np.interp(contraction, (0, 1), limits)) for limits in (base, apex[each]))
         present[each] = ((levels >= first) & (levels <= last))[order]
-        certainty[each] = np.where(contraction < 0.5, odds[:, :1], odds[:, 1:])[order]
+        certainty[each] = np.where(contraction < 0.5, sure[:, :1], sure[:, 1:])[order]
         for place, outline in drawn.get(each, {}).items():
             present[each][place], certainty[each][place] = not outline.is_empty, 1
     return Extent(present, certainty, contraction)
@@ -101,15 +113,15 @@ def _overlaps(shares: np.ndarray) -> np.ndarray:
     return np.einsum("spyx,spyx->sp", shares, below) / (np.einsum("spyx,spyx->sp", below, below) + 1)
 
 
-def _said(drawn: Mapping, contraction: np.ndarray, slices: int) -> np.ndarray:
-    """What a reader's contours say of the two ends, [slice, end]. A ventricle is longest at end-diastole."""
-    said = np.zeros((slices, 2))
+def _reader_odds(drawn: Mapping[Place, Outline], contraction: np.ndarray, slices: int) -> np.ndarray:
+    """The log-odds that a reader's contours give, [slice, end]. A ventricle is longest at end-diastole."""
+    odds = np.zeros((slices, 2))
     for (level, phase), outline in drawn.items():
         if outline.is_empty:
-            said[level] -= CERTAIN * np.array([contraction[phase] < NEAR_END, True])
+            odds[level] -= CERTAIN * np.array([contraction[phase] < NEAR_END, True])
         else:
-            said[level] += CERTAIN * np.array([True, contraction[phase] > 1 - NEAR_END])
-    return said
+            odds[level] += CERTAIN * np.array([True, contraction[phase] > 1 - NEAR_END])
+    return odds
 
 
 def _apex(odds: np.ndarray, middle: int) -> np.ndarray:
@@ -118,20 +130,11 @@ def _apex(odds: np.ndarray, middle: int) -> np.ndarray:
     return middle + sums.argmax(axis=0)
 
 
-def _base(
-    valve: Valve, filled: np.ndarray, middle: int, step_mm: float, muscle: np.ndarray | None
-) -> tuple[np.ndarray, np.ndarray]:
-    """The first slice at the two ends, and the probability that each slice is on the right side of it, [slice, end].
+def _base(inside: np.ndarray, odds: np.ndarray, misfit: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The likeliest candidate's first slices, and the probability that it is right about each [slice, end].
 
-    The images vote, the valve plane can only descend, and the wall's volume should not change.
+    `inside` is [candidate, slice, end], `odds` the images' log-odds, and `misfit` each candidate's χ² to the anatomy.
     """
-    odds = filled - STEEPNESS * valve.filled
-    pairs = np.array([pair for pair in product(range(middle + 1), repeat=2) if pair[0] <= pair[1]])
-    inside = np.arange(len(odds))[:, None] >= pairs[:, None]
-    scores = np.sum(inside[:, :middle] * odds[:middle], axis=(1, 2))
-    scores -= ((np.diff(pairs)[:, 0] * step_mm - valve.descent_mm) / valve.spread_mm) ** 2 / 2
-    if muscle is not None:
-        full, emptied = np.sum(inside * muscle, axis=1).T + 1
-        scores -= (np.log(emptied / full) / MASS_SPREAD) ** 2 / 2
-    chances = np.exp(scores - scores.max())
-    return pairs[scores.argmax()], np.tensordot(chances / chances.sum(), inside == inside[scores.argmax()], 1)
+    scores = np.sum(inside * odds, axis=(1, 2)) - misfit / 2
+    chances, best = np.exp(scores - scores.max()), inside[scores.argmax()]
+    return best.argmax(axis=0), np.tensordot(chances / chances.sum(), inside == best, 1)

@@ -39,7 +39,7 @@ class SliceCine:
     cyclic: bool
 
     def way(self, start: int, end: int) -> int:
-        """The steps from one phase to another, negative backwards. Round a cycle, the way with less motion."""
+        """The steps from phase `start` to `end`, negative backwards. Round a cycle, the way with less motion."""
         count, steps = len(self.images), end - start
         if not self.cyclic:
             return steps
@@ -47,7 +47,7 @@ class SliceCine:
         return steps % count if motion[: steps % count].sum() <= motion.sum() / 2 else steps % count - count
 
     def nearness(self, anchors: Fields, phase: int) -> dict[int, float]:
-        """Each anchor's weight at a phase. They sum to 1."""
+        """The weight of each of the `anchors` at `phase`. They sum to 1."""
         unlike = {at: abs(self.contraction[at] - self.contraction[phase]) for at in anchors}
         weights = {at: (unlike[at] + abs(self.way(at, phase)) / len(self.images) + 1e-3) ** -2 for at in anchors}
         return {at: float(weight / sum(weights.values())) for at, weight in weights.items()}
@@ -61,7 +61,10 @@ def forces_of(
     keyframes: Fields,
     settings: HeartSettings,
 ) -> dict[int, np.ndarray]:
-    """The log-odds of being inside, at those of the `phases` at which any cue sees the structure."""
+    """The log-odds of being inside `structure`, at those `phases` of `cine` at which any cue sees it.
+
+    `shares` are the network's probabilities, `keyframes` a reader's contours, and `settings` weigh the cues.
+    """
     odds = {phase: log_odds(shares[phase] / max(shares[phase].max(), FAINTEST)) for phase in phases}
     if not keyframes and not structure.is_blood_pool:
         return {phase: each * np.float32(settings.network) for phase, each in odds.items()}

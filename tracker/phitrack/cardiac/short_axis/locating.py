@@ -24,9 +24,9 @@ WALLED = 0.85  # the share of a cavity's bearings on which the network must be s
 
 
 def find_heart(study: Study, network: HeartNetwork, point: tuple[float, ...] | None = None) -> Window | None:
-    """A window round the ventricles: those at the point, if there is one. None if there is no short-axis heart.
+    """A window round the ventricles of `study`, or None if `network` sees no short-axis heart.
 
-    The left ventricle is the walled cavity that stays in place from slice to slice.
+    The left ventricle is the walled cavity that stays in place from slice to slice, near the (x, y) `point` if given.
     """
     step, count = _step(study), len(study.slices)
     rows, columns = (STRIDE * int(np.ceil(side / step / STRIDE)) for side in study.shape)
@@ -53,7 +53,7 @@ def find_heart(study: Study, network: HeartNetwork, point: tuple[float, ...] | N
 
 
 def around_contours(study: Study, cavities: Mapping[Place, Outline]) -> Window:
-    """For a heart that the search did not find. The right ventricle may lie on any side."""
+    """A window round a reader's `cavities` in `study`, with room for a right ventricle on any side."""
     widest = max(cavities.values(), key=lambda outline: outline.area)
     x, y, width, height = widest.box
     radius = np.sqrt(widest.area / np.pi)

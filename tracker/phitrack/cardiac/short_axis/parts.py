@@ -11,14 +11,14 @@ _NEAR = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (9, 9))
 
 
 def middle_slice(regions: Regions) -> int:
-    """The slice with most cavity that the network is sure of all through the cycle, its neighbours counting too."""
+    """The slice of `regions` with most cavity that is sure all through the cycle, its neighbours counting too."""
     sure = (regions.inside(CAVITY).min(axis=1) > 0.9).sum(axis=(1, 2))
     padded = np.pad(np.sqrt(sure), 1)
     return int((padded[:-2] + 1.1 * padded[1:-1] + padded[2:]).argmax())
 
 
 def own_parts(regions: Regions, middle: int) -> dict[Structure, np.ndarray]:
-    """Each structure's probabilities, with those of look-alikes elsewhere in the window set to 0."""
+    """Each structure's probabilities in `regions`, less what does not connect with the slice `middle`."""
     steady = _largest(regions.inside(CAVITY)[middle].mean(axis=0), np.ones(regions.window.shape, bool))
     whole = _continued(regions.inside(EPICARDIUM), middle, steady)
     beside = _grown(_grown(whole[middle].max(axis=0) > 0.5))

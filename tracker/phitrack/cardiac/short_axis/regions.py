@@ -19,12 +19,16 @@ SURE = 0.002  # No pixel is surer than this, so that the prior keeps a say.
 
 @dataclass(frozen=True, eq=False)
 class Regions:
+    """The network's output for a whole study, on the grid of `window`."""
+
     window: Window
     shares: np.ndarray
     """[slice, phase, class, row, column]"""
 
     @classmethod
     def of(cls, study: Study, window: Window, network: HeartNetwork) -> "Regions":
+        """Run `network` on the `window` of every image of `study`."""
+
         def of_slice(level: int) -> np.ndarray:
             images = standardised(greys(study, level, range(study.phases), window))
             # Each phase is shown turned another way, so that the smoothing also averages over the turns.
@@ -35,7 +39,7 @@ class Regions:
             return cls(window, np.array(list(pool.map(of_slice, range(len(study.slices))))))
 
     def inside(self, structure: Structure) -> np.ndarray:
-        """The probability of lying within the structure's contour, [slice, phase, row, column]."""
+        """The probability of lying within the contour of `structure`, [slice, phase, row, column]."""
         if structure not in self._inside:
             self._inside[structure] = self.shares[:, :, structure.inside].sum(axis=2)
         return self._inside[structure]
@@ -46,7 +50,7 @@ class Regions:
 
 
 def greys(study: Study, level: int, phases: Iterable[int], window: Window) -> np.ndarray:
-    """A slice's images on the window, as uint8."""
+    """The `phases` of slice `level` of `study` on the `window`, as uint8."""
     flags, size = cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP, (window.width, window.height)
     blur, crops = 0.4 * np.sqrt(max(window.step**2 - 1.5, 0)), []  # against aliasing, where the pixels are much finer
     for image in (study.slices[level].images[phase] for phase in phases):
@@ -58,7 +62,7 @@ def greys(study: Study, level: int, phases: Iterable[int], window: Window) -> np
 
 
 def probabilities(network: HeartNetwork, image: np.ndarray, turn: int = 0) -> np.ndarray:
-    """[class, row, column]. `turn` chooses one of the square's eight symmetries in which to show the image."""
+    """What `network` makes of `image`, [class, row, column], shown in symmetry number `turn` of the square's eight."""
     quarters, way = turn % 4, -1 if turn % 8 in (1, 2, 4, 7) else 1
     logits = np.rot90(network(np.rot90(image, quarters)[::way])[:, ::way], -quarters, (1, 2))
     odds = np.exp(logits - logits.max(axis=0))
@@ -66,6 +70,7 @@ def probabilities(network: HeartNetwork, image: np.ndarray, turn: int = 0) -> np
 
 
 def log_odds(share: np.ndarray) -> np.ndarray:
+    """The log-odds of a probability `share`, kept short of certainty."""
     share = np.clip(share, SURE, 1 - SURE)
     return np.log(share / (1 - share))
 

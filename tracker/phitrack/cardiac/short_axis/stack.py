@@ -37,10 +37,12 @@ class Stack:
 
     @classmethod
     def of(cls, study: Study, regions: Regions) -> "Stack":
+        """The heart's own parts among the `regions` of `study`."""
         middle = middle_slice(regions)
         return cls(study, regions.window, own_parts(regions, middle), middle)
 
     def extent(self, drawn: Outlines) -> Extent:
+        """Which slices hold each structure, given a reader's `drawn` contours."""
         steps = np.abs(np.diff(self.study.positions_mm or [0]))
         step = float(np.median(steps)) if len(steps) and self.study.spacing_mm else USUAL_STEP_MM
         return decide_extent(self.shares, self.middle, step, drawn)
@@ -48,7 +50,10 @@ class Stack:
     def follow(
         self, level: int, extent: Extent, drawn: SliceKeyframes, settings: Settings
     ) -> dict[Structure, list[Result]]:
-        """One slice. Each structure keeps clear of those before it, and of all that the reader drew."""
+        """Each structure's results by phase in slice `level`, within its `extent`, under `settings`.
+
+        A structure keeps clear of those before it, and of all that the reader has `drawn` in this slice.
+        """
         window, phases, shape = self._part(level, drawn), self.study.phases, self.study.shape
         keys = {
             each: {at: o.on(window) for at, o in drawn.get(each, {}).items() if not o.is_empty} for each in STRUCTURES
