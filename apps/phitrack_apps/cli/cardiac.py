@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
+from phitrack.errors import with_options
 from phitrack.typed import numbers
 from phitrack_apps.cli.options import Force, SetOption
 from phitrack_apps.cli.progress import progress_bar
@@ -96,7 +97,7 @@ def cardiac(
         label, unit = LABELS[name]
         typer.echo(f"{label:<36}{value:>7} {unit}")
     reasons = [f"Needs review: {reason}" for reason in report["review_reasons"]]
-    typer.echo("\n".join(["", *report["notes"], *reasons, f"Report: {out / 'report.html'}"]))
+    typer.echo("\n".join(["", *map(with_options, report["notes"]), *reasons, f"Report: {out / 'report.html'}"]))
 
 
 def _list_series(study: Path) -> None:

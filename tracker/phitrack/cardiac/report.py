@@ -15,6 +15,7 @@ from phitrack.cardiac.pictures import COLOURS, Pictures, jpeg
 from phitrack.cardiac.record import LABELS, formatted
 from phitrack.cardiac.review import spans
 from phitrack.cardiac.structures import STRUCTURES, Place
+from phitrack.errors import with_options
 from phitrack.io.destination import replacing
 
 DISCLAIMER = "Research software, not a medical device. Do not use it for diagnosis or treatment."
@@ -58,6 +59,7 @@ def write_report(pictures: Pictures, video: Path, path: Path) -> None:
             title: charts.bulls_eye(measures.segments, *how) for title, how in BULLS_EYES.items() if measures.segments
         },
         ends=[end for view in views for end in _ends(view)],
+        notes=[with_options(note) for note in analysis.all_notes],
         edits=_edits(analysis),
         learnt=bool(analysis.settings and analysis.settings.heart.network and measures.view == "short-axis"),
         video=_embedded(video.read_bytes(), "video/mp4") if video.stat().st_size < MAX_VIDEO_BYTES else None,

@@ -14,14 +14,15 @@ from phitrack.tracking import Result
 
 DOUBTFUL = {"short-axis": 0.6, "long-axis": 0.5}  # The valve is a fifth of a long-axis contour, and no wall.
 NOTICEABLE = 0.04  # of the end-diastolic volume: a slice with less cannot move the ejection fraction much
-MASS_CHANGE = 0.2
-STROKE_GAP = 0.25  # of the left end-diastolic volume, which is how far that gap would move the ejection fraction
+STEADY_MASS = (0.88, 1.3)  # End-systole's over end-diastole's. Packed trabeculae look like wall, to readers too.
+MOST_RIGHT_EF = 85
+STROKE_GAP = 0.3  # of the left end-diastolic volume, which is how far that gap would move the ejection fraction
 OPEN_APEX = 0.45  # of the widest cavity's area
 LEAST_EF, SHORTEST_MM, WIDEST_STEP = 5, 50, 1.6
 
 
 def doubts(results: StructureResults, excluded: Collection[Place], measures: Measures) -> dict[int, list[str]]:
-    """Reasons to check a slice, for each slice that has any."""
+    """Reasons to check a slice of `results`, at the phases that `measures` rest on and that are not `excluded`."""
     cavities = {place: each for place, each in results.get(CAVITY, {}).items() if place not in excluded}
     ends = {measures.ed_phase, measures.es_phase} if measures.view == "short-axis" else {at for _, at in cavities}
     total, found = sum(each.area for (_, phase), each in cavities.items() if phase == measures.ed_phase), {}
@@ -49,14 +50,20 @@ def doubts(results: StructureResults, excluded: Collection[Place], measures: Mea
 def review_reasons(
     study: Study, counted: Mapping[Place, Result], measures: Measures, doubted: Mapping[int, list[str]]
 ) -> list[str]:
-    """Why the study needs a reader's eye before its numbers are used. `counted` are the cavities that are measured."""
+    """Why `study` needs a reader's eye before its `measures` are used.
+
+    `counted` are the cavities that are measured, and `doubted` the slices with `doubts`.
+    """
     reasons = []
-    if measures.mass_g and measures.mass_es_g and abs(measures.mass_es_g / measures.mass_g - 1) > MASS_CHANGE:
+    least, most = STEADY_MASS
+    if measures.mass_g and measures.mass_es_g and not least <= measures.mass_es_g / measures.mass_g <= most:
         masses = f"{measures.mass_g:.0f} g at end-diastole and {measures.mass_es_g:.0f} g at end-systole"
         reasons.append(f"The mass is unsteady: {masses}.")
     left, right = measures.stroke_volume_ml, measures.rv_stroke_volume_ml
     if left is not None and right is not None and abs(left - right) > STROKE_GAP * (measures.edv_ml or 0):
         reasons.append(f"The stroke volumes disagree: {left:.0f} mL on the left and {right:.0f} mL on the right.")
+    if (measures.rv_ef_percent or 0) > MOST_RIGHT_EF:
+        reasons.append("The right cavity all but vanishes at end-systole.")
     if (change := measures.fac_percent) is not None and change < LEAST_EF:
         reasons.append("The cavity hardly changes from phase to phase.")
     areas = np.zeros((len(study.slices), 2))
@@ -73,7 +80,7 @@ def review_reasons(
 
 
 def spans(phases: Sequence[int]) -> str:
-    """Sorted phases as text, such as "3-7, 9"."""
+    """Sorted `phases` as text, such as "3-7, 9"."""
     runs = np.split(np.array(phases), np.flatnonzero(np.diff(phases) > 1) + 1)
     return ", ".join(f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)
 

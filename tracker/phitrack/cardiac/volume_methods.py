@@ -109,7 +109,7 @@ def volume_method_for(study: Study, view: Plane, levels: list[int], contours: Co
     if len(levels) == 1:
         notes.append("One short-axis slice gives a change of area, not an ejection fraction.")
         if study.plane is None and len(study.slices) == 1:
-            notes.append("The view was judged from the round contour; if it is a long-axis view, say so with --view.")
+            notes.append("The view was judged from the round contour; if it is a long-axis view, give that as `view`.")
         return VolumeMethod(levels, notes)
     positions = np.array(study.positions_mm or range(len(study.slices)), float)[levels]
     if study.spacing_mm and (gap := np.abs(np.diff(positions)).max()) > WIDEST_STEP_MM:

@@ -41,6 +41,8 @@ def fit_cycle(
             continue
         if prior is None:
             prior = Prior(model, *model.project(Outline(window, phi)), weight=structure.prior_weight)
+        elif (force > 0).any():  # Left where the last phase had it, the prior would hold the contraction back.
+            prior = prior.refitted(window, redistance(force), settings)
         if phase not in keyframes:
             solution = minimise(window, phi, Evidence(force), prior, settings)
             phi, prior = _whole(np.clip(solution.phi, low, high)), solution.prior or prior

@@ -15,15 +15,16 @@ import numpy as np
 from phitrack.cardiac.structures import CAVITY, EPICARDIUM, RIGHT, Outlines, Place, Structure
 from phitrack.geometry import Outline
 
-END_WIDTH = 0.06  # The phases within this share of the contraction from an end speak for that end.
+END_WIDTH = 0.15  # The phases within this share of the contraction from an end speak for that end.
 NEAR_END = 0.25  # likewise for a reader's contour
 STEEPNESS = 8  # log-odds per unit of a slice's evidence
 CERTAIN = 50.0  # log-odds of what a reader has drawn
-# A basal slice is as likely in the ventricle as not when it has this share of the next slice's cavity, or wall.
-LEFT_SHARE, WALL_SHARE, RIGHT_SHARE = 0.5, 0.4, 0.65
-# The log of the wall's volume at end-systole over that at end-diastole. Packed trabeculae look like wall, to readers too.
+# A basal slice is as likely in the ventricle as not when it covers this share of the next slice's cavity.
+LEFT_SHARE, RIGHT_SHARE = 0.5, 0.7
+# The log of the wall's end-systolic over its end-diastolic volume. Packed trabeculae look like wall, to readers too.
 MASS_GAIN, MASS_SPREAD = 0.1, 0.15
-MITRAL_DESCENT_MM, TRICUSPID_DESCENT_MM = 7, 12  # in systole, midway between a failing heart's and a healthy one's
+AREA_CHANGES, MITRAL_DESCENTS_MM = (0.3, 0.6), (0, 8)  # In systole, a failing heart hardly leaves its first slice.
+TRICUSPID_DESCENT_MM = 13
 TRICUSPID_OFFSET_MM = (2, 9)  # how much nearer the apex it lies than the mitral valve, at each end
 SPREAD_MM = 7  # of each of those, between hearts and as whole slices round it
 
@@ -74,9 +75,9 @@ def decide_extent(shares: Mapping[Structure, np.ndarray], middle: int, step_mm: 
     inside, descents = levels >= candidates[:, None], np.diff(candidates)[:, 0] * step_mm
     muscle = (areas[EPICARDIUM] - areas[CAVITY])[order] @ ends
     full, emptied = np.sum(inside * muscle * (levels <= apex[EPICARDIUM]), axis=1).T + 1
-    walled = muscle / (np.concatenate([muscle[1:], muscle[-1:]]) + 1)
-    evidence = np.minimum(_overlaps(shares[CAVITY][order]) @ ends - LEFT_SHARE, walled - WALL_SHARE)
-    misfit = ((descents - MITRAL_DESCENT_MM) / SPREAD_MM) ** 2 + ((np.log(emptied / full) - MASS_GAIN) / MASS_SPREAD) ** 2
+    evidence = _overlaps(shares[CAVITY][order]) @ ends - LEFT_SHARE
+    expected = np.interp(np.ptp(curve) / max(curve.max(), 1e-6), AREA_CHANGES, MITRAL_DESCENTS_MM)
+    misfit = ((descents - expected) / SPREAD_MM) ** 2 + ((np.log(emptied / full) - MASS_GAIN) / MASS_SPREAD) ** 2
     mitral, left_certainty = _base(inside, STEEPNESS * evidence + reader[CAVITY], misfit)
 
     offsets = (candidates - mitral) * step_mm - TRICUSPID_OFFSET_MM

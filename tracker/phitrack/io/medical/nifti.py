@@ -76,7 +76,9 @@ def _timing(image: Any, shape: tuple[int, ...], step: float) -> tuple[np.ndarray
         return None, ()
     converted, duration = image.header["descrip"].item().startswith(b"TE="), step * shape[0]
     if len(shape) == 4 and (converted or duration < BEAT_S[0] or (shape[1] > 1 and duration > BEAT_S[1])):
-        return None, (f"The file's time step, {1000 * step:.3g} ms, is not that of the phases; give it with --fps.",)
+        return None, (
+            f"The file's time step, {1000 * step:.3g} ms, is not that of the phases; give their rate as `fps`.",
+        )
     return np.arange(shape[0]) * step, ()
 
 
