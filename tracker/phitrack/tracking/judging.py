@@ -58,6 +58,8 @@ class Observation:
     new_parts: int = 0
     overlap: float = 0.0
     """The share of it that other objects claim too."""
+    presence: float = 0.0
+    """The network's log-odds that the object is in view."""
     unseen: bool = False
     """Whether the network has looked, and not found the object."""
     quality: float = 1.0
@@ -132,6 +134,7 @@ FOUND_CONTRAST = 0.4, 0.2
 FOUND_SHARE = 0.55, 0.15
 CONFIRMED_LIKENESS = 0.8, 0.5
 """For what the network has found."""
+SURE_PRESENCE, PRESENCE_DISCOUNT = 6.0, 0.1
 CONTRAST_DISCOUNT = 0.3
 
 
@@ -171,7 +174,7 @@ def both_miss_it(seen: Observation) -> bool:
 
 def is_another_object(seen: Observation) -> bool:
     """The network takes another of the same kind for the object, which its colours can tell apart."""
-    return seen.likeness < _for_scene(seen, CONFIRMED_LIKENESS)
+    return seen.likeness < _for_scene(seen, CONFIRMED_LIKENESS) - PRESENCE_DISCOUNT * (seen.presence > SURE_PRESENCE)
 
 
 def is_covered(seen: Observation) -> bool:

@@ -122,6 +122,7 @@ class Proposal:
             after_cut=last.cut or self.moment.cut or (not flow and self.moment.continuity < judging.SURELY_CUT),
             agreement=self.agreement,
             quality=look.quality if look else last.quality,
+            presence=look.presence if look else 0.0,
             unseen=bool(look and not look.found),
         )
         if not flow:
@@ -146,7 +147,8 @@ class Proposal:
 
     @property
     def after_cut(self) -> bool:
-        return self.observation.after_cut or self.objection == judging.CUT
+        """Whether the scene may have been cut since the object was last seen."""
+        return self.observation.after_cut or (bool(self.objection) and self.observation.flow_match < judging.CUT_MATCH)
 
     def overlap_with(self, other: Outline) -> float:
         window = self.view.window
