@@ -1,12 +1,12 @@
 """Accuracy and speed on real footage, by the DAVIS 2016 protocol, beside classical trackers.
 
-    python benchmarks/davis.py --data DIR                     # both presets and the peers
+    python benchmarks/davis.py --data DIR                     # the presets and the peers
     python benchmarks/davis.py --data DIR --methods accurate --per-clip
-    python benchmarks/davis.py --data DIR --ablation default  # the preset without each of its parts
+    python benchmarks/davis.py --data DIR --ablation fast     # the preset without each of its parts
 
 DIR holds JPEGImages/ and Annotations/, as DAVIS is published, or a folder for each clip with video.mp4 (or frames/)
 and masks/. The first mask is given, its labels as one object; the first and last frames are not scored.
-Times are of CPU, on one core, and include making the mask. CSRT needs uv, and Chan-Vese needs scikit-image.
+Times are of CPU, on one core, and include the start and making each mask. CSRT needs uv, and Chan-Vese needs scikit-image.
 """
 
 import argparse
@@ -24,20 +24,18 @@ from scipy.stats import spearmanr
 from footage import data_parser, find_clips, read_clip
 from peers import csrt_ms
 from phitrack.errors import InputError
+from phitrack.io import ArraySource
 from phitrack.metrics import boundary_f, jaccard
 from phitrack.pipeline.overlap import limit_thread_pools
 from phitrack.settings import Settings, load_settings
-from phitrack.tracking import Tracker, warm_up
+from phitrack.tracking import warm_up
+from phitrack.tracking.keyframes import ClipTracker
 from tables import print_table
 
-ABLATIONS = {
-    "default": [
-        *("region.local=0", "region.motion=0", "region.weight=0", "region.anchor=0", "region.density=gaussian"),
-        *("motion.flow=false", "motion.kalman=false", "prior.leash=0", "edges.weight=0", "window.refine=false"),
-        "loss.enabled=false",
-    ],
-    "accurate": ["features.weight=0", "features.patches=0", "region.weight=0 region.local=0 region.motion=0"],
-}
+ABLATIONS = [
+    *("prior.enabled=false", "prior.template=0", "region.local=0", "region.motion=0", "region.weight=0"),
+    *("motion.flow=false", "motion.kalman=false", "edges.weight=0", "window.refine=false"),
+]
 PEER_MARGIN = 0.25
 
 Step = Callable[[np.ndarray], tuple[np.ndarray, float]]
@@ -54,15 +52,16 @@ class Score(NamedTuple):
     """The confidence and J of each scored frame."""
 
 
-def preset(settings: Settings, first: np.ndarray, mask: np.ndarray) -> Step:
-    tracker = Tracker(config=settings)
-    tracker.start(first, mask)
-
-    def step(frame: np.ndarray) -> tuple[np.ndarray, float]:
-        result = tracker.step(frame)
-        return result.mask, result.confidence
-
-    return step
+def offline(settings: Settings, frames: list[np.ndarray], truth: list[np.ndarray]) -> Score:
+    """As `phitrack track` does it, with each look correcting the frames before it."""
+    start = time.process_time()
+    run = ClipTracker(ArraySource(frames), {1: {0: truth[0]}}, config=settings)
+    found = [(results[1].mask, results[1].confidence) for _, results in run][1:-1]
+    ms = 1000 * (time.process_time() - start) / len(frames)
+    pairs = zip(found, truth[1:-1], strict=True)
+    rows = [(jaccard(mask, true), boundary_f(mask, true), confidence) for (mask, confidence), true in pairs]
+    j, f, _ = np.mean(rows, axis=0)
+    return Score(j, f, ms, [(confidence, j) for j, _, confidence in rows])
 
 
 def warm_started(segment: Callable[[np.ndarray, np.ndarray], np.ndarray], first: np.ndarray, mask: np.ndarray) -> Step:
@@ -115,12 +114,10 @@ def time_csrt(frames: list[np.ndarray], truth: list[np.ndarray]) -> Score:
 
 def chosen_methods(args: argparse.Namespace) -> dict[str, Callable[..., Score]]:
     def ours(config: str, overrides: str = "") -> Callable[..., Score]:
-        return partial(evaluate, partial(preset, load_settings(config, [*args.set, *overrides.split()])))
+        return partial(offline, load_settings(config, [*args.set, *overrides.split()]))
 
     if args.ablation:
-        return {args.ablation: ours(args.ablation)} | {
-            f"`{each}`": ours(args.ablation, each) for each in ABLATIONS[args.ablation]
-        }
+        return {args.ablation: ours(args.ablation)} | {f"`{each}`": ours(args.ablation, each) for each in ABLATIONS}
     peers = {name: partial(evaluate, method) for name, method in PEERS.items()} | {"csrt": time_csrt}
     return {name: peers.get(name) or ours(name) for name in args.methods}
 
@@ -136,9 +133,12 @@ def main() -> None:
     parser = data_parser(__doc__)
     parser.add_argument("--clips", nargs="+", metavar="NAME", help="only these clips")
     parser.add_argument(
-        "--methods", nargs="+", default=["default", "accurate", *PEERS, "csrt"], help="presets, settings files or peers"
+        "--methods",
+        nargs="+",
+        default=["fast", "default", "accurate", *PEERS, "csrt"],
+        help="presets, settings files or peers",
     )
-    parser.add_argument("--ablation", nargs="?", const="default", choices=ABLATIONS)
+    parser.add_argument("--ablation", nargs="?", const="fast", metavar="PRESET")
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help="for every phitrack run")
     parser.add_argument("--per-clip", action="store_true", help="also print each clip's J")
     args = parser.parse_args()

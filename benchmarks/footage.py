@@ -13,7 +13,7 @@ from phitrack.io import open_source, read_masks
 
 def data_parser(description: str | None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--data", type=Path, required=True, metavar="DIR", help="see docs/benchmarks.md")
+    parser.add_argument("--data", type=Path, required=True, metavar="DIR", help="see docs/figures.md")
     return parser
 
 

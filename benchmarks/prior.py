@@ -1,8 +1,9 @@
 """What a shape model is worth on real footage that is clean, occluded or noisy.
 
-    python benchmarks/prior.py --data DIR [--clips NAME ...]
+    python benchmarks/prior.py --data DIR [--config PRESET] [--clips NAME ...]
 
 DIR is as for davis.py. The model is learnt from the first half of a clip's true masks, and the second half is tracked.
+With and without it, masks are whole, as the truth is.
 """
 
 from collections import defaultdict
@@ -11,9 +12,11 @@ import cv2
 import numpy as np
 
 from footage import data_parser, find_clips, read_clip
-from phitrack import ShapeModel, Tracker
+from phitrack import ShapeModel, load_settings
+from phitrack.io import ArraySource
 from phitrack.metrics import jaccard
 from phitrack.scenes.stills import salt_and_pepper
+from phitrack.tracking.keyframes import ClipTracker
 from tables import print_table
 
 WALKERS = ["bear", "elephant", "hike", "lucia", "mallard-water", "rhino"]
@@ -28,16 +31,15 @@ def swept(frames: list[np.ndarray], truth: list[np.ndarray]) -> list[np.ndarray]
     return covered
 
 
-def mean_overlap(frames: list[np.ndarray], truth: list[np.ndarray], model: ShapeModel | None) -> float:
-    tracker = Tracker(model)
-    tracker.start(frames[0], truth[0])
-    pairs = zip(frames[1:], truth[1:], strict=True)
-    return float(np.mean([jaccard(tracker.step(frame).mask, mask) for frame, mask in pairs]))
+def mean_overlap(frames: list[np.ndarray], truth: list[np.ndarray], model: ShapeModel | None, config: str) -> float:
+    run = ClipTracker(ArraySource(frames), {1: {0: truth[0]}}, model, load_settings(config, ["prior.mask=whole"]))
+    return float(np.mean([jaccard(results[1].mask, truth[frame.index]) for frame, results in run][1:]))
 
 
 def main() -> None:
     parser = data_parser(__doc__)
     parser.add_argument("--clips", nargs="+", default=WALKERS)
+    parser.add_argument("--config", default="fast")
     args = parser.parse_args()
     scores, rng = defaultdict(list), np.random.default_rng(0)
     for name, *paths in find_clips(args.data):
@@ -47,7 +49,7 @@ def main() -> None:
             model, frames, truth = ShapeModel.from_masks(truth[:half]), frames[half:], truth[half:]
             noisy = [salt_and_pepper(frame, 0.4, rng) for frame in frames]
             for kind, images in {"Clean": frames, "Occluded": swept(frames, truth), "Noisy": noisy}.items():
-                scores[kind].append([mean_overlap(images, truth, prior) for prior in (None, model)])
+                scores[kind].append([mean_overlap(images, truth, prior, args.config) for prior in (None, model)])
     rows = [(kind, *np.mean(pairs, 0)) for kind, pairs in scores.items()]
     print_table(("Frames", "J without a model", "J with one"), rows)
 

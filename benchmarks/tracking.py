@@ -2,7 +2,7 @@
 
     python benchmarks/tracking.py
 
-The footage is generated. Times are of CPU on one core, with each object's mask and contours. CSRT needs uv.
+The footage is generated, and the network is off. Times are of CPU on one core, with each object's mask and contours. CSRT needs uv.
 """
 
 import time
@@ -42,7 +42,6 @@ TERMS = {
     "Local densities": ("region.local=1", "GrabCut", grabcut),
     "Motion": ("region.motion=1", "GrabCut", grabcut),
     "Texture": ("texture.weight=1", "GrabCut", grabcut),
-    "Pretrained features": ("features.weight=5", "GrabCut", grabcut),
     "Edges": ("edges.weight=100", "scikit-image's geodesic contour", active_contour),
     "Chan-Vese": ("chan_vese.weight=2", "scikit-image's Chan-Vese", chan_vese),
 }
@@ -50,7 +49,7 @@ TERMS = {
 
 def step_ms(scene: scenes.Scene, settings: str = "", model: ShapeModel | None = None) -> float:
     def once() -> float:
-        tracker = Tracker(model, load_settings("default", settings.split()))
+        tracker = Tracker(model, load_settings("fast", settings.split()))
         tracker.start(scene.images[0], scene.visible()[0])
         steps = ((result.mask, result.contours) for result in map(tracker.step, scene.images[1:]))
         return cpu_ms(lambda: all(steps), len(scene) - 1, passes=1)
@@ -80,7 +79,10 @@ def terms() -> Iterator[Race]:
 
 
 def crowd(players: int) -> tuple[Race, tuple[object, ...]]:
-    scene, multi = scenes.match(players, frames=150, shape=(1080, 1920), height=50), MultiTracker(config="soccer")
+    scene, multi = (
+        scenes.match(players, frames=150, shape=(1080, 1920), height=50),
+        MultiTracker(config=load_settings("soccer", ["network.enabled=false"])),
+    )
     labels, seconds, overlaps = range(1, players + 1), 0.0, []
     multi.step(scene[0].image, keyframes={label: scene[0].visible(label) for label in labels})
     for index in range(1, len(scene)):

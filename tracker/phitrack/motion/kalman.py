@@ -26,15 +26,16 @@ class PosePredictor:
         self._filter.measurementMatrix = _STILL[:4].copy()
 
     def start(self, pose: Pose) -> None:
+        """Begin again at a `pose`, with an unknown speed."""
         spread = np.concatenate((_MEASURED * _units(pose), _FIRST_SPEED * _units(pose)))
         self.memory = {"x": np.concatenate((pose.vector, np.zeros(4))), "P": np.diag(spread**2)}
 
     def predict(self, pose: Pose, seconds: float) -> Pose:
-        """Where a pose will be after this time."""
+        """Where a `pose` will be after these `seconds`."""
         return Pose.from_vector(pose.vector + self.memory["x"][4:] * min(seconds, _HORIZON), pose.mirrored)
 
     def update(self, pose: Pose, seconds: float, doubt: float = 1.0) -> None:
-        """Take in the pose that was measured this long after the last. `doubt` multiplies its error."""
+        """Take in the `pose` that was measured `seconds` after the last. `doubt` multiplies its error."""
         kalman, units = self._filter, _units(pose)
         wander = np.array([[seconds**3 / 3, seconds**2 / 2], [seconds**2 / 2, seconds]])
         kalman.processNoiseCov = (wander[:, None, :, None] * np.diag((_PROCESS_NOISE * units) ** 2)[:, None]).reshape(

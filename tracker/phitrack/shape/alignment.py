@@ -38,6 +38,7 @@ class Moments:
 
     @classmethod
     def of(cls, outline: Outline) -> "Moments":
+        """Those of an `outline`."""
         m = cv2.moments(np.clip(outline.phi + 0.5, 0, 1))
         area = m["m00"] or 1.0
         x, y = outline.window.to_image(np.array([m["m10"], m["m01"]]) / area).tolist()

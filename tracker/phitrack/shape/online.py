@@ -24,6 +24,7 @@ class OwnModel:
 
     @property
     def model(self) -> ShapeModel:
+        """The model as it stands. Its arrays never change."""
         memory = self.memory
         if not (self._model and self._model[0] is memory):
             mean = memory["recent"] + np.float32(_ANCHOR) * (memory["anchor"] - memory["recent"])
@@ -34,7 +35,7 @@ class OwnModel:
         return self._model[1]
 
     def teach(self, outline: Outline) -> None:
-        """Take in a keyframe's shape."""
+        """Take in a keyframe's `outline`."""
         shape = compact(outline)
         if not self.memory:
             moments = Moments.of(shape)
@@ -52,7 +53,7 @@ class OwnModel:
         self.memory |= {"anchor": anchor + (field - anchor) / 2, "keyframes": count}
 
     def follow(self, shape: Outline, pose: Pose) -> None:
-        """Take in a tracked shape."""
+        """Take in a tracked `shape`, at the `pose` that was fitted to it."""
         self._add(_field(shape, pose), max(1 / (2 + int(self.memory["shapes"])), _RATE))
 
     def _add(self, field: np.ndarray, share: float) -> None:

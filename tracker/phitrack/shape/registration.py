@@ -26,7 +26,7 @@ NORMS = {"square": (_NEVER, _NEVER), "huber": (OUTLIER, _NEVER), "tukey": (_NEVE
 
 
 class Fit(NamedTuple):
-    """Where a model stands on a shape, and how well it matches."""
+    """Where a model best lies on a shape."""
 
     pose: Pose
     coefficients: np.ndarray

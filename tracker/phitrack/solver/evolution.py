@@ -11,6 +11,7 @@ SWEEPS = 14
 
 
 def no_flux(shape: tuple[int, ...]) -> np.ndarray:
+    """The flux with which `advance` begins, on a grid of this `shape`."""
     return np.zeros((2, (shape[0] + 2) * (shape[1] + 1)), np.float32)
 
 

@@ -42,10 +42,11 @@ class Prior:
     """The RMS distance between φ and the instance after the last update, in model pixels."""
 
     def level(self, window: Window) -> np.ndarray:
+        """The instance's level set on a `window`."""
         return self.model.level(self.coefficients, self.pose, window)
 
     def force(self, window: Window, settings: PriorSettings, data: np.ndarray) -> np.ndarray:
-        """−ρ′(Sφ − φ_M) on the contour, where φ is 0."""
+        """−ρ′(Sφ − φ_M) on the contour, where φ is 0. With adaptive `settings` it yields to the `data` terms' force."""
         model, field = self.model, self.model.field(self.coefficients)
         # A part that is shaved off cannot grow back, so it must lie well beyond what the training shapes had.
         force = _pull(field, model.spread, 2.0 * settings.adaptive, *NORMS[settings.norm])
@@ -73,6 +74,7 @@ class Prior:
     def refitted(
         self, window: Window, phi: np.ndarray, settings: Settings, steps: int = 2, hidden: np.ndarray | None = None
     ) -> "Prior":
+        """After `steps` updates of the pose and λ towards `phi` on the `window`, apart from its `hidden` pixels."""
         trust, inertia = None, self.inertia
         if hidden is not None:
             # Near an occluder, φ is the distance to the occluder's edge, which says nothing about the shape.
@@ -97,6 +99,8 @@ def _pull(field: np.ndarray, spread: np.ndarray, room: float, knee: float, cutof
 
 @dataclass(frozen=True)
 class Solution:
+    """The state after a step."""
+
     phi: np.ndarray
     prior: Prior | None
     odds: np.ndarray

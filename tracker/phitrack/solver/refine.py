@@ -10,7 +10,7 @@ from phitrack.terms.images import exposed
 
 _PRECISION = np.float32(1 / 200)
 _BAND = 2.0
-_LOYALTY = 0.2
+_COARSE_PHI_WEIGHT = 0.2
 
 
 def refined(view: View, odds: np.ndarray) -> Outline:
@@ -29,7 +29,7 @@ def refined(view: View, odds: np.ndarray) -> Outline:
     part = np.s_[top : top + height, left : left + width]
     fine = exposed(view.fine[2 * top : 2 * (top + height), 2 * left : 2 * (left + width)].copy(), view.gain)
     phi = cv2.resize(2 * coarse.phi, (window.width, window.height))
-    _vote(phi, np.tanh(odds[part]), view.image[part].copy(), fine, _PRECISION, _BAND, _LOYALTY)
+    _vote(phi, np.tanh(odds[part]), view.image[part].copy(), fine, _PRECISION, _BAND, _COARSE_PHI_WEIGHT)
     return Outline(window, phi)
 
 
@@ -41,7 +41,7 @@ def _vote(
     fine: np.ndarray,
     precision: np.float32,
     band: float,
-    loyalty: float,
+    coarse_weight: float,
 ) -> None:
     """Joint bilateral upsampling of `sides`, from the 3 × 3 coarse pixels round each fine one."""
     height, width = sides.shape
@@ -60,4 +60,4 @@ def _vote(
                     near = np.float32(1) / (np.float32(1) + (r * r + g * g + b * b) * precision)
                     total += near * near
                     votes += near * near * sides[row, column]
-                phi[y, x] = loyalty * phi[y, x] + 1.5 * votes / total
+                phi[y, x] = coarse_weight * phi[y, x] + 1.5 * votes / total

@@ -41,6 +41,7 @@ class View:
 
     @cached_property
     def grey(self) -> np.ndarray:
+        """The image in grey levels."""
         return cv2.cvtColor(self.image, cv2.COLOR_RGB2GRAY)
 
     @cached_property
@@ -57,6 +58,8 @@ class View:
 
 @dataclass(frozen=True)
 class Evidence:
+    """What a data term says of each pixel of the window."""
+
     force: np.ndarray
     """float32: the log-odds that each pixel is inside."""
     edge: np.ndarray | None = None
@@ -75,6 +78,7 @@ class Term:
         self.memory: dict[str, np.ndarray] = {}
 
     def evidence(self, view: View) -> Evidence:
+        """What this term makes of the `view`."""
         raise NotImplementedError
 
     def learn(self, view: View, inside: np.ndarray, outside: np.ndarray, keyframe: bool) -> None:

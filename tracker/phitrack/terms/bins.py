@@ -33,6 +33,7 @@ def spread(counts: np.ndarray) -> np.ndarray:
 
 
 def count(bins: np.ndarray, weights: np.ndarray, scale: float) -> np.ndarray:
+    """The histograms of the pixels' `bins`, each pixel counting its `weights` times `scale`."""
     counts = np.zeros(SIZE, np.float32)
     _add(bins, np.ascontiguousarray(weights, np.float32).ravel(), np.float32(scale), counts)
     return counts

@@ -9,6 +9,8 @@ from phitrack.terms.region import Densities
 
 
 class ChanVese(Densities):
+    """One mean colour for each side (Zhao et al., equation 17)."""
+
     def __init__(self, settings: ChanVeseSettings, adaptation: RegionSettings) -> None:
         super().__init__(adaptation.model_copy(update={"weight": settings.weight}))
         self._lambdas = settings.inside, settings.outside

@@ -21,6 +21,7 @@ class Change(Term):
         self._weight = weight
 
     def evidence(self, view: View) -> Evidence:
+        """The log-odds of each pixel's error; none for a `view` without flow."""
         if (flow := view.flow) is None:
             return Evidence(np.zeros(view.window.shape, np.float32))
         difference = cv2.absdiff(view.image, view.window.sample(flow.before, flow.of_background))

@@ -39,6 +39,7 @@ def window_images(frame: np.ndarray, window: Window, denoise: bool) -> tuple[np.
 
 
 def exposed(image: np.ndarray, gain: Gain) -> np.ndarray:
+    """The `image` with each channel multiplied by its `gain`."""
     return image if gain == UNCHANGED else cv2.transform(image, np.diag(gain))
 
 

@@ -39,6 +39,7 @@ class LocalDensities(Term):
         self._carried: tuple[np.ndarray, np.ndarray, np.ndarray] | None = None
 
     def evidence(self, view: View) -> Evidence:
+        """The log-odds of each pixel's colour among its neighbours; none for a `view` without flow."""
         if view.flow is None or not self.memory:
             return Evidence(np.zeros(view.window.shape, np.float32))
         flow, pixels = view.flow, _planes(view.image)
@@ -57,6 +58,7 @@ class LocalDensities(Term):
         return Evidence(self._weight * odds)
 
     def learn(self, view: View, inside: np.ndarray, outside: np.ndarray, keyframe: bool) -> None:
+        """Paint the `view`'s pixels `inside` onto the object's layer, and those `outside` onto the background's."""
         seen = cv2.cvtColor(view.image, cv2.COLOR_RGB2RGBA)
         front, back = view.image, np.zeros_like(seen)
         if self._carried and self._carried[0] is view.image:

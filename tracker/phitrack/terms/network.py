@@ -59,6 +59,7 @@ class Crop:
         return np.array([[window.step * across, 0, left], [0, window.step * down, top]])
 
     def mask(self, outline: Outline) -> np.ndarray:
+        """An `outline` as the network's square sees it."""
         size = self.embedding.size
         matrix = self.to_cells(size, outline.window)
         return cv2.warpAffine(outline.phi, matrix, (size, size), borderValue=(-1,)) > 0
@@ -81,10 +82,12 @@ class Look:
         return self.crop.odds(self.logits, window)
 
     def force(self, window: Window, weight: float) -> np.ndarray:
+        """The log-odds on a `window`, times the term's `weight`."""
         return np.float32(weight) * self.odds(window)
 
     @cached_property
     def outline(self) -> Outline:
+        """The network's own outline, before the solver."""
         window = Window.around(self.crop.box, 0, self.logits.size, finest=0)
         return Outline(window, redistance(self.odds(window)))
 
@@ -97,6 +100,7 @@ class Look:
 
     @property
     def found(self) -> bool:
+        """Whether the network sees the object."""
         return self.presence > 0 and not self.outline.is_empty
 
 
@@ -121,11 +125,11 @@ class NetworkTerm:
         self._network, self.settings, self._denoise = network, settings, denoise
 
     def encode(self, frame: np.ndarray, box: Box) -> Crop:
-        """`box` is the whole crop."""
+        """The part of a `frame` that is exactly this `box`."""
         return Crop.encode(self._network, frame, box, self.settings.size, self._denoise)
 
     def crop(self, frame: np.ndarray, box: Box) -> Crop:
-        """For an object in this box."""
+        """The part of a `frame` for an object in this `box`."""
         return self.encode(frame, crop_box(box, self.settings.margin, frame.shape))
 
     def teach(self, frame: np.ndarray, outline: Outline, starting: bool) -> None:
@@ -136,6 +140,7 @@ class NetworkTerm:
         self._remember("keyframes", self._network.memorise(crop.embedding, crop.mask(outline)), _KEYFRAMES)
 
     def look(self, crop: Crop) -> Look:
+        """Find the remembered object in a `crop`."""
         keyframes, looks = self._recall("keyframes"), self._recall("looks")
         memories = [Recalled(each, len(looks) + 1, keyframe=True) for each in keyframes]
         memories += [Recalled(each, age) for age, each in enumerate(looks, 1)]

@@ -26,9 +26,11 @@ class Densities(Term):
         raise NotImplementedError
 
     def log_odds(self, view: View, inside: np.ndarray, outside: np.ndarray) -> np.ndarray:
+        """For each pixel of the `view`, from the `statistics` of the `inside` and the `outside`."""
         raise NotImplementedError
 
     def learn(self, view: View, inside: np.ndarray, outside: np.ndarray, keyframe: bool) -> None:
+        """Blend in the statistics of the `view`'s pixels `inside` and `outside`; a `keyframe`'s also anchor."""
         memory = self.memory
         within, without = self.statistics(view, inside), self.statistics(view, outside)
         if keyframe or not memory:
@@ -45,6 +47,7 @@ class Densities(Term):
             memory["outside"] = _blend(memory["outside"], without, _BACKGROUND_RATE)
 
     def evidence(self, view: View) -> Evidence:
+        """The weighted log-odds of each pixel of the `view`."""
         memory = self.memory
         inside, outside = _blend(memory["inside"], memory["anchor"], self.settings.anchor), memory["outside"].copy()
         if view.lately is not None:
@@ -69,14 +72,17 @@ class Histograms(Densities):
     _binned: tuple[np.ndarray, np.ndarray] | None = None
 
     def bins(self, view: View) -> np.ndarray:
+        """Each pixel's bins, which are worked out once for a `view`."""
         if self._binned is None or self._binned[0] is not view.image:
             self._binned = view.image, binning.bins_of(view.colours, view.presence)
         return self._binned[1]
 
     def statistics(self, view: View, weights: np.ndarray) -> np.ndarray:
+        """The counts in each bin."""
         return binning.count(self.bins(view), weights, 1 / _area(view))
 
     def log_odds(self, view: View, inside: np.ndarray, outside: np.ndarray) -> np.ndarray:
+        """Looked up in a table of the bins."""
         table = np.log((binning.spread(inside) + _FLOOR) / (binning.spread(outside) + _FLOOR))
         return binning.look_up(self.bins(view), table.clip(-_CERTAIN, _CERTAIN)).reshape(view.window.shape)
 
@@ -85,10 +91,12 @@ class Gaussians(Densities):
     """A Gaussian of full covariance for each side."""
 
     def statistics(self, view: View, weights: np.ndarray) -> np.ndarray:
+        """The moments of colour, up to the second."""
         pixels = np.column_stack((view.image.reshape(-1, 3), np.ones(weights.size)))
         return (pixels.T * weights.ravel()) @ pixels / _area(view)
 
     def log_odds(self, view: View, inside: np.ndarray, outside: np.ndarray) -> np.ndarray:
+        """The difference of the two Gaussians' costs."""
         costs = [_gaussian_cost(view.image.reshape(-1, 3), sums) for sums in (inside, outside)]
         return (costs[1] - costs[0]).clip(-_CERTAIN, _CERTAIN).astype(np.float32).reshape(view.window.shape)
 

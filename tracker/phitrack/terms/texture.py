@@ -72,6 +72,7 @@ class Texture(Densities):
         return np.concatenate((np.bincount(levels, w, _LEVELS), w @ others, w @ others**2), dtype=np.float32)
 
     def log_odds(self, view: View, inside: np.ndarray, outside: np.ndarray) -> np.ndarray:
+        """From a Gaussian of each feature on each side."""
         levels, others = self._features(view)
         statistics = np.array([sums / (sums[:_LEVELS].sum() + 1e-9) for sums in (inside, outside)])
         histograms, means, squares = np.split(statistics, [_LEVELS, _LEVELS + 3], axis=1)

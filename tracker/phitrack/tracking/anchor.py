@@ -8,8 +8,8 @@ from phitrack.shape.alignment import Moments
 from phitrack.terms.images import window_image
 
 _MARGIN, _PIXELS = 0.4, 480**2
-_LEANING = 0.04
-"""To the inside, as flow wears thin parts away."""
+_INSIDE_BIAS = 0.04
+"""Flow wears thin parts away."""
 
 
 class Anchor:
@@ -31,4 +31,4 @@ class Anchor:
         there, here = self._moments, Moments.of(tracked)
         placing = window.placed_in(self._window, (here.x, here.y), (there.x, there.y), there.scale / here.scale)
         sides, match = carry_outline(self._image, self._phi, placing, image)
-        return sides * match + np.float32(_LEANING)
+        return sides * match + np.float32(_INSIDE_BIAS)

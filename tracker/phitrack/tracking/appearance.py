@@ -12,15 +12,19 @@ _SURE = 0.88
 
 
 class Appearance:
+    """The palettes of the object, in its keyframes and lately, and of its surroundings."""
+
     def __init__(self) -> None:
         self.memory: dict[str, np.ndarray] = {}
 
     @property
     def surroundings(self) -> np.ndarray:
+        """The palette of what has lately been round the object."""
         return self.memory["surroundings"]
 
     @property
     def colours(self) -> np.ndarray:
+        """The object's palette."""
         return (self.memory["keyframe"] + self.memory["recent"]) / 2
 
     def teach(self, view: View) -> None:
@@ -42,9 +46,11 @@ class Appearance:
             memory["surroundings"] = self.surroundings + _SURROUNDINGS_RATE * (outside - self.surroundings)
 
     def likeness(self, colours: np.ndarray) -> float:
+        """Of these `colours` to the object, as it was in its keyframes or as it has been lately."""
         return max(likeness(colours, self.memory["keyframe"]), likeness(colours, self.memory["recent"]))
 
     def compare(self, inside: np.ndarray, outside: np.ndarray) -> Observation:
+        """What the palettes `inside` and `outside` a solution say of it."""
         around, before = in_any_light(outside), in_any_light(self.surroundings)
         return Observation(
             likeness=self.likeness(inside),

@@ -42,12 +42,14 @@ class Size(NamedTuple):
 
     @classmethod
     def of(cls, outline: Outline, frame_shape: tuple[int, ...]) -> "Size":
+        """That of an `outline`, in a frame of this `frame_shape`."""
         (x, y, width, height), step = outline.box, outline.window.step
         cropped = min(x, y, frame_shape[1] - x - width, frame_shape[0] - y - height) < 2 * step
         reach, thickness = max(math.hypot(width, height), 1), max(float(outline.phi.max()) * step, 0.5)
         return cls(max(outline.area, 1), reach, thickness, cropped)
 
     def zoomed(self, factor: float) -> "Size":
+        """With its lengths multiplied by `factor`."""
         return Size(self.area * factor**2, self.reach * factor, self.thickness * factor, self.cropped)
 
     def between(self, last: "Size", seen: "Size", keyframe: "Size") -> "Size":

@@ -12,18 +12,26 @@ _KEPT_FRAMES = 4
 
 
 class ClipFrame(Protocol):
+    """A frame, as `io.Frame` is one."""
+
     @property
-    def index(self) -> int: ...
+    def index(self) -> int:
+        """Its number in the source."""
+
     @property
-    def time(self) -> float: ...
+    def time(self) -> float:
+        """In seconds."""
+
     @property
-    def image(self) -> np.ndarray: ...
+    def image(self) -> np.ndarray:
+        """RGB or grey."""
 
 
 class Clip(Protocol):
     """Anything that gives a range of its frames in order, such as an opened source."""
 
-    def frames(self, start: int, stop: int | None, /) -> Iterator[ClipFrame]: ...
+    def frames(self, start: int, stop: int | None, /) -> Iterator[ClipFrame]:
+        """From `start` up to `stop`, or to the end."""
 
 
 class TwoWayReader:
@@ -43,6 +51,7 @@ class TwoWayReader:
         _add(self._kept, frame, _KEPT_FRAMES)
 
     def frame(self, index: int) -> ClipFrame:
+        """The frame with this `index`."""
         if index not in self._kept:
             # The frames on the way to a near one have to be decoded anyway, and will soon be wanted.
             near = self._latest < index <= self._latest + self._capacity
@@ -50,6 +59,7 @@ class TwoWayReader:
         return self._kept[index]
 
     def forward(self, start: int, stop: int | None) -> Iterator[ClipFrame]:
+        """From `start` up to `stop`, or to the end."""
         while start != stop and start in self._held:
             self._latest = start
             yield self._held[start]
@@ -59,6 +69,7 @@ class TwoWayReader:
             yield frame
 
     def backward(self, start: int, stop: int) -> Iterator[ClipFrame]:
+        """From the frame before `stop` down to `start`."""
         while stop > start:
             first = max(start, stop - self._capacity)
             yield from reversed(self._stretch(first, stop))

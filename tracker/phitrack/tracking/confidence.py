@@ -15,18 +15,22 @@ AGREEMENT = 0.6
 
 
 def area_jumped(seen: Observation) -> bool:
+    """No body grows or shrinks so much in a frame."""
     return not 1 / AREA_JUMP < seen.growth < AREA_JUMP
 
 
 def has_new_parts(seen: Observation) -> bool:
+    """It has more parts than in the last frame and in the keyframe."""
     return seen.new_parts > 0
 
 
 def overlaps_another(seen: Observation) -> bool:
+    """Another object claims much of it."""
     return seen.overlap > OVERLAP
 
 
 def network_disagrees(seen: Observation) -> bool:
+    """The level set had not found what the network sees."""
     return seen.agreement < AGREEMENT
 
 

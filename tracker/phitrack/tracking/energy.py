@@ -17,6 +17,8 @@ _COVERED_FORCE = np.float32(-3)
 
 
 class Minimum(NamedTuple):
+    """The best that the solver has found."""
+
     solution: Solution
     """Of the whole outline."""
     odds: np.ndarray
@@ -26,6 +28,8 @@ class Minimum(NamedTuple):
 
 @dataclass(frozen=True)
 class FrameEnergy:
+    """The `data` terms' evidence in a `view`, and the `prior`, which has come from the `last` frame."""
+
     view: View
     data: Evidence
     prior: Prior

@@ -74,6 +74,7 @@ class Observation:
 
     @property
     def contrast(self) -> float:
+        """How much more like the object it is than its surroundings are."""
         return self.likeness - self.likeness_outside
 
 
@@ -87,6 +88,7 @@ def scene_was_cut(seen: Observation) -> bool:
 
 
 def has_vanished(seen: Observation) -> bool:
+    """Only a speck is left."""
     return seen.share <= SMALLEST_SHARE
 
 
@@ -101,6 +103,7 @@ def was_left_behind(seen: Observation) -> bool:
 
 
 def shows_background(seen: Observation) -> bool:
+    """It has the colours that used to lie round the object."""
     return seen.likeness_to_background > max(seen.likeness, seen.likeness_to_last)
 
 
@@ -149,10 +152,12 @@ def is_unlike(seen: Observation) -> bool:
 
 
 def blends_in(seen: Observation) -> bool:
+    """What lies round it is as like the object."""
     return seen.contrast <= _for_scene(seen, FOUND_CONTRAST)
 
 
 def has_wrong_size(seen: Observation) -> bool:
+    """It is much smaller or larger than the object was."""
     return not _for_scene(seen, FOUND_SHARE) < seen.share < LARGEST_SHARE
 
 
@@ -164,6 +169,7 @@ FINDING: dict[str, Rule] = {
 
 
 def network_misses_it(seen: Observation) -> bool:
+    """The network has looked, and has not seen the object."""
     return seen.unseen
 
 
@@ -183,6 +189,7 @@ def is_covered(seen: Observation) -> bool:
 
 
 def is_taken(seen: Observation) -> bool:
+    """What was found is another tracked object."""
     return seen.overlap > TAKEN
 
 

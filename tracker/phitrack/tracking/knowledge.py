@@ -18,17 +18,21 @@ from phitrack.tracking.redetection import ColourRedetector
 from phitrack.tracking.template import Template
 from phitrack.tracking.track import Track
 
-_RELEARN = 3
+_MODEL_INTERVAL = 3
 """Frames between updates of the object's own model."""
 _BRIEF_LOSS = 2
 """Frames after which the object's old speed says nothing."""
 
 
 class Learner(Protocol):
+    """Anything that keeps what it learns as arrays."""
+
     memory: dict[str, np.ndarray]
 
 
 class Knowledge:
+    """The prior (a given `model`, or None), the terms of the `settings` and those `added`, and the predictor."""
+
     def __init__(self, model: ShapeModel | None, settings: Settings, added: Iterable[Term]) -> None:
         self.given, self.own, self.template = model, OwnModel(), Template()
         self.terms = [*terms_for(settings), *added]
@@ -42,6 +46,7 @@ class Knowledge:
 
     @property
     def learners(self) -> dict[str, Learner]:
+        """Every part that has a memory, by its name in a tracker's state."""
         named: dict[str, Learner] = {f"term{n}": term for n, term in enumerate(self.terms)}
         named |= {"kalman": self.predictor, "appearance": self.appearance, "redetector": self.redetector}
         return named | {"own": self.own, "template": self.template}
@@ -59,6 +64,7 @@ class Knowledge:
         self.own.teach(outline)
 
     def start(self, view: View, outline: Outline, pose: Pose, can_be_lost: bool) -> None:
+        """At the keyframe in this `view`, whose `outline` the model fits at this `pose`."""
         self.predictor.start(pose)
         self.template.teach(view, pose)
         self.appearance.start(view)
@@ -81,5 +87,5 @@ class Knowledge:
             self.predictor.start(track.pose)
         else:
             self.predictor.update(track.pose, abs(track.time - last.time), doubt=1 + 40 * track.hidden)
-        if track.state == "tracking" and not self.given and track.age % _RELEARN == 0:
+        if track.state == "tracking" and not self.given and track.age % _MODEL_INTERVAL == 0:
             self.own.follow(proposal.whole, track.pose)

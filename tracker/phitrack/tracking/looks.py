@@ -14,32 +14,33 @@ from phitrack.tracking.redetection import within_reach
 
 FAST_CHANGE = 0.8
 """The shares of the outline that have changed other than rigidly since the last look, added up."""
-GRAVE_DOUBT = 0.4
+LOW_CONFIDENCE = 0.4
 """Below this confidence an object with neighbours may lose its identity, and is looked at twice as often."""
-_DOUBT_ROOM = 0.5
+_DOUBT_MARGIN = 0.5
 """The most room that doubt adds round an object, as a share of its reach."""
 _BROKEN_FLOW = 0.5
 """The share of the window that flow explains, below which a break in the frames may be a cut."""
-_GLIMPSED = -3.0
+_SEARCH_PRESENCE = -3.0
 """In a wide view the object is small, and log-odds of presence as low as this are worth a closer look."""
 _SEARCH_MARGIN, _WIDER = 0.75, 0.25
 
 
 def look_is_due(proposal: Proposal, crowded: bool, settings: NetworkSettings) -> bool:
-    """At once if the object seems lost or found. Otherwise at the interval, or sooner where there is cause."""
+    """At once if the `proposal` seems lost or found; else at the interval, or sooner if `crowded` or in doubt."""
     last, seen = proposal.last, proposal.observation
     broken = seen.continuity < judging.CUT_CONTINUITY
     if last.state == "lost":
         return broken or not proposal.objection or last.missed <= 2 or last.missed % settings.interval == 0
     if proposal.objection or (broken and seen.flow_match < _BROKEN_FLOW):
         return True
-    if crowded and last.confidence < GRAVE_DOUBT and last.unchecked + 1 >= settings.shortest // 2:
+    if crowded and last.confidence < LOW_CONFIDENCE and last.unchecked + 1 >= settings.shortest // 2:
         return True
     cause = crowded or area_jumped(seen) or last.confidence < CONFIDENT or proposal.change > FAST_CHANGE
     return last.unchecked + 1 >= min(settings.interval, settings.shortest if cause else settings.interval)
 
 
 def needs_search(proposal: Proposal) -> bool:
+    """Whether the `proposal` says nothing of where the object is."""
     return proposal.last.state == "lost" or proposal.objection == judging.CUT
 
 
@@ -52,7 +53,7 @@ def expected_box(proposal: Proposal) -> Box:
         return box
     # An outline that is in doubt may hold only a part of the object.
     doubt = max(1 - min(last.confidence, proposal.observation.likeness) / CONFIDENT, 0)
-    return enclosing_box((box, proposal.seen.box), pad=_DOUBT_ROOM * doubt * last.size.reach)
+    return enclosing_box((box, proposal.seen.box), pad=_DOUBT_MARGIN * doubt * last.size.reach)
 
 
 def look_for(network: NetworkTerm, proposal: Proposal, shared: Crop | None = None) -> Look:
@@ -70,7 +71,7 @@ def look_for(network: NetworkTerm, proposal: Proposal, shared: Crop | None = Non
             return near
     area = within_reach(last, proposal.moment.predicted or last.pose, last.size.reach / 2)
     wide = network.look(network.encode(frame, crop_box(area or (0, 0, frame.shape[1], frame.shape[0]), 0, frame.shape)))
-    candidates = [wide.outline] if wide.presence > _GLIMPSED else []
+    candidates = [wide.outline] if wide.presence > _SEARCH_PRESENCE else []
     if last.missed and proposal.observation.likeness > judging.SAME_COLOURS:  # Colours can find what is too small.
         candidates.append(proposal.seen)
     closer = (network.look(network.crop(frame, each.box)) for each in candidates if not each.is_empty)

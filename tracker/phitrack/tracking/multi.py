@@ -20,7 +20,7 @@ from phitrack.tracking.workers import for_each
 
 
 class MultiTracker:
-    """A tracker for each label. They compete for the pixels that they can see."""
+    """A `Tracker` for each label, all with this `model` and `config`. They compete for the pixels that they see."""
 
     def __init__(self, model: ShapeModel | None = None, config: Config = "default") -> None:
         self.model, self.settings = model, load_settings(config)
@@ -57,23 +57,26 @@ class MultiTracker:
         return {label: results.get(label) or Result.empty(frame.shape, "absent") for label in sorted(self._present)}
 
     def teach(self, frame: np.ndarray, masks: Mapping[int, np.ndarray | Outline]) -> None:
-        """Learn how objects look from another frame, before or after they start."""
+        """Learn how objects look from another `frame` and their `masks` in it, before or after they start."""
         for label, mask in masks.items():
             self._tracker(label).teach(eight_bit(frame, self._memory), mask)
 
     def adopt(self, label: int, tracker: Tracker) -> None:
-        """Take over a tracker that was started elsewhere."""
+        """Take over a `tracker` that was started elsewhere, under this `label`."""
         self.trackers[label], self._present[label] = tracker, True
 
     def remove(self, label: int) -> None:
+        """Forget the object with this `label`."""
         self.trackers.pop(label, None)
         self._present.pop(label, None)
 
     def state(self) -> dict[str, np.ndarray]:
+        """As `Tracker.state`, for all the objects."""
         state = {f"{label}/{k}": v for label, tracker in self.trackers.items() for k, v in tracker.state().items()}
         return state | self._memory | {"present": np.array(list(self._present.items()), int).reshape(-1, 2)}
 
     def restore(self, state: Mapping[str, np.ndarray]) -> None:
+        """Go on from a `state`, with the same results as the trackers that gave it."""
         parts: dict[int, dict[str, np.ndarray]] = {}
         for key in state:
             label, slash, name = key.partition("/")
@@ -121,7 +124,10 @@ class MultiTracker:
 
 
 def label_map(results: Mapping[int, Result], shape: tuple[int, ...]) -> np.ndarray:
-    """Each pixel's label. What is seen covers what is completed, and a keyframe covers all."""
+    """Each pixel's label among the `results`, in a frame of this `shape`.
+
+    What is seen covers what is completed, and a keyframe covers all.
+    """
     labels = np.zeros(shape[:2], np.uint8)
     layers = [(0, label, result.outline) for label, result in results.items() if result.outline is not result.visible]
     layers += [(1 + (result.status == "keyframe"), label, result.visible) for label, result in results.items()]

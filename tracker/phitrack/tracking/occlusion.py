@@ -13,7 +13,7 @@ from phitrack.tracking.body import label_parts
 
 _DEEP, _THICK, _SEED_AREA = 1.5, 0.5, 4.0
 """What makes a gap count, in model pixels: its depth in the outline, its half-width and its area."""
-_USUALLY = 0.8
+_USUAL_PRESENCE = 0.8
 """The share of the recent frames in which a pixel must have been inside, to be missed."""
 _BACKGROUND_LIKENESS = 0.6, 0.8
 """A gap that is more like the usual surroundings shows them: a limb has moved. The second is for a known occluder."""
@@ -72,5 +72,7 @@ def _gaps(view: View, phi: np.ndarray, prior: Prior, appearance: Appearance, uni
     deep = (prior.carried > _DEEP * unit) & (view.presence > 0.5)
     changed = ~view.flow.consistent
     strange = in_any_light(palette(view.colours, changed & (view.phi > 0))) > 3 * appearance.colours
-    gap = (core | deep | (view.presence > _USUALLY)) & (phi < 0) | deep & changed & strange[COARSE].take(view.colours)
+    gap = (core | deep | (view.presence > _USUAL_PRESENCE)) & (phi < 0) | deep & changed & strange[COARSE].take(
+        view.colours
+    )
     return cv2.erode(gap.view(np.uint8), np.ones((2 * round(_THICK * unit) + 1,) * 2, np.uint8)) > 0

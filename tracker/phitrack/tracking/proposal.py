@@ -47,6 +47,8 @@ class Moment:
 
 @dataclass(frozen=True)
 class Proposal:
+    """The `minimum` of one object's `energy` at a `moment`, with all that is measured of it."""
+
     moment: Moment
     energy: FrameEnergy
     minimum: Minimum
@@ -62,6 +64,7 @@ class Proposal:
 
     @property
     def last(self) -> Track:
+        """The last frame in which the object was seen."""
         return self.energy.last
 
     @property
@@ -71,6 +74,7 @@ class Proposal:
 
     @property
     def confirmed(self) -> bool:
+        """Whether the network has seen the object here, and is sure of its outline."""
         return bool(self.look and self.look.found and self.look.quality > _SURE_LOOK)
 
     @cached_property
@@ -81,6 +85,7 @@ class Proposal:
 
     @cached_property
     def seen(self) -> Outline:
+        """The visible outline."""
         return Outline(self.view.window, self.view.phi)
 
     @cached_property
@@ -95,6 +100,7 @@ class Proposal:
 
     @cached_property
     def palettes(self) -> tuple[np.ndarray, np.ndarray]:
+        """Inside the visible outline, and outside it."""
         return palettes_of(self.view)
 
     @cached_property
@@ -112,6 +118,7 @@ class Proposal:
 
     @cached_property
     def observation(self) -> Observation:
+        """What the rules of judging are asked about."""
         last, flow, look = self.last, self.view.flow, self.look
         seen = replace(
             self.energy.appearance.compare(*self.palettes),
@@ -151,6 +158,7 @@ class Proposal:
         return self.observation.after_cut or (bool(self.objection) and self.observation.flow_match < judging.CUT_MATCH)
 
     def overlap_with(self, other: Outline) -> float:
+        """The intersection over union of the visible outline and the `other`."""
         window = self.view.window
         shared = np.count_nonzero((self.view.phi > 0) & (other.level_on(window) > 0)) * window.step**2
         return min(shared / max(self.seen.area + other.area - shared, 1), 1)

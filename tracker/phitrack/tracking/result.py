@@ -45,10 +45,12 @@ class Result:
 
     @classmethod
     def empty(cls, frame_shape: tuple[int, ...], status: ResultStatus, reason: str = "") -> "Result":
+        """For a frame of this `frame_shape` without an outline: its `status`, and the `reason` if it is lost."""
         return cls((frame_shape[0], frame_shape[1]), status, reason=reason)
 
     @cached_property
     def mask(self) -> np.ndarray:
+        """The outline as a boolean array of the frame's size."""
         return self.outline.mask(self.frame_shape)
 
     @cached_property
@@ -58,6 +60,7 @@ class Result:
 
     @property
     def area(self) -> float:
+        """Of the outline, in pixels."""
         return self.outline.area
 
     @property

@@ -45,14 +45,17 @@ class Schedule:
         return self._shown[frame]
 
     def previous(self, frame: int) -> int | None:
+        """The last keyframe before the `frame`."""
         position = bisect_left(self.frames, frame)
         return self.frames[position - 1] if position else None
 
     def next(self, frame: int) -> int | None:
+        """The first keyframe after the `frame`."""
         position = bisect_right(self.frames, frame)
         return self.frames[position] if position < len(self.frames) else None
 
     def span(self, frame: int) -> Span:
+        """The keyframes that govern the `frame`."""
         return Span(*(key if self.shows(key) else None for key in (self.previous(frame), self.next(frame))))
 
     def teachers(self, first: int | None, last: int | None) -> list[int]:
@@ -72,6 +75,7 @@ class Schedule:
 
 
 def is_absent(seed: Seed) -> bool:
+    """Whether a `seed` says that the object is not there."""
     if isinstance(seed, Outline):
         return seed.is_empty
     if isinstance(seed, Prompt) or np.asarray(seed).shape == (2,):

@@ -18,9 +18,11 @@ class Template:
 
     @property
     def outline(self) -> Outline:
+        """The trusted outline, in its own frame."""
         return Outline(Window.from_array(self.memory["window"]), self.memory["phi"])
 
     def teach(self, view: View, pose: Pose) -> None:
+        """Trust the outline in this `view`, which the model fits at this `pose`."""
         self.memory = {"image": view.image, "phi": view.phi, "window": view.window.array, "pose": pose.array}
 
     def place(self, pose: Pose) -> None:

@@ -69,6 +69,7 @@ class Track:
 
     @property
     def state(self) -> State:
+        """Whether the object is in view, partly hidden, or lost since this frame."""
         return "lost" if self.missed else "hidden" if self.hidden > MOSTLY_SEEN else "tracking"
 
     @classmethod
@@ -114,11 +115,13 @@ class Track:
         )
 
     def arrays(self) -> dict[str, np.ndarray]:
+        """For a tracker's state."""
         values = {each.name: getattr(self, each.name) for each in fields(self)}
         return values | {"window": self.window.array, "pose": self.pose.array}
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> "Track":
+        """The track that gave these `arrays`."""
         values: dict[str, Any] = {name: array if array.ndim else array.item() for name, array in arrays.items()}
         values["window"], values["pose"] = Window.from_array(arrays["window"]), Pose.from_array(arrays["pose"])
         values["gain"] = tuple(arrays["gain"].tolist())

@@ -34,19 +34,20 @@ from phitrack.tracking.warm_start import expected_prior, outlined_view, start_fr
 
 DEFAULT_INTERVAL = 1 / 30
 """Seconds between frames that come without a time."""
-_REVOTE = 3
+_VOTE_INTERVAL = 3
 """Frames between the template's votes, without the network. Flow carries the last one through those between."""
-_BESIDE_NETWORK = 0.5
+_WEIGHT_BESIDE_NETWORK = 0.5
 """The weight of the other terms in a frame that the network has looked at."""
-_ELSEWHERE = 0.3
+_RESTART_OVERLAP = 0.3
 """A look that overlaps the level set's outline less than this has found the object in another place."""
 
 
 class Tracker:
     """Follows one object. The caller owns the loop: `start`, then `step` for each frame.
 
-    Frames are RGB or grey arrays, and times are in seconds. `settings` may be replaced between steps, but the data
-    terms stay those that the tracker was made with; `terms` adds the caller's own.
+    `model` is the shape prior; without one, the object's own shapes are. `config` is a preset, a file or settings, and
+    `terms` adds the caller's own data terms. Frames are RGB or grey arrays, and times are in seconds. `settings` may be
+    replaced between steps, but the data terms stay those that the tracker was made with.
     """
 
     def __init__(self, model: ShapeModel | None = None, config: Config = "default", terms: Iterable[Term] = ()) -> None:
@@ -75,12 +76,13 @@ class Tracker:
 
     @property
     def lost(self) -> bool:
+        """Whether the object was not seen in the last frame."""
         return bool(self._track and self._track.state == "lost")
 
     def start(
         self, frame: np.ndarray, start: Start, time: float | None = None, following: np.ndarray | None = None
     ) -> Result:
-        """Begin from a mask, an outline, a polygon, a box, a point or a `Prompt`.
+        """Begin in a `frame` at a `time`, from a `start`: a mask, an outline, a polygon, a box, a point or a `Prompt`.
 
         Later it is a correction: what was learnt stays. `following` is the next frame, if it is known: without the
         network, motion is the best sign of what a box holds.
@@ -102,19 +104,19 @@ class Tracker:
         )
 
     def teach(self, frame: np.ndarray, mask: np.ndarray | Outline) -> None:
-        """Learn the object's look and shape from another frame, without moving there."""
+        """Learn the object's look and shape from its `mask` in another `frame`, without moving there."""
         if not (outline := Outline.of(mask)).is_empty:
             self._teach(eight_bit(frame, self._memory), outline, starting=False)
 
     def step(self, frame: np.ndarray, time: float | None = None, look: bool | None = None) -> Result:
-        """Track into the next frame. `look` makes the network look at it, or not, whatever its schedule says."""
+        """Track into the next `frame`, at this `time`. `look` overrules the network's schedule, either way."""
         proposal = self.propose(frame, time)
         if self.wants_look(proposal, look):
             proposal = self.consult(proposal)
         return self.commit(proposal)
 
     def propose(self, frame: np.ndarray, time: float | None = None, taken: Sequence[Outline] = ()) -> Proposal:
-        """Predict, warm-start and solve. If the object is lost, search for it outside what is `taken`."""
+        """Predict, warm-start and solve a `frame` at a `time`. A lost object is sought outside what is `taken`."""
         moment, track = self._predict(frame, time), self._started
         expected = moment.predicted or track.pose
         if track.state != "lost":
@@ -123,24 +125,25 @@ class Tracker:
         return self._solve(moment, start_from_detection(moment.frame, track, box, self.settings))
 
     def wants_look(self, proposal: Proposal, look: bool | None = None, crowded: bool = False) -> bool:
+        """Whether to `consult` on a `proposal`. `look` is as for `step`; `crowded` says that other objects are near."""
         return bool(self.network) and (look_is_due(proposal, crowded, self.settings.network) if look is None else look)
 
     def consult(self, proposal: Proposal, shared: Crop | None = None) -> Proposal:
-        """Let the network look, and solve the frame again with what it says."""
+        """Let the network look, in its own crop or a `shared` one, and solve the `proposal` again with what it says."""
         assert self.network
         look, moment, track = look_for(self.network, proposal, shared), proposal.moment, proposal.last
         moment = replace(moment, cut=proposal.after_cut)
         if not look.found:
             return replace(proposal, look=look, agreement=0.0)
         agreement = proposal.overlap_with(look.outline)
-        if needs_search(proposal) or agreement < _ELSEWHERE:
+        if needs_search(proposal) or agreement < _RESTART_OVERLAP:
             view = start_from_detection(moment.frame, track, look.outline, self.settings)
         else:
             view = warp_previous(moment.frame, track, moment.predicted or track.pose, self.settings, look.outline.box)
         return replace(self._solve(moment, view, look), agreement=agreement)
 
     def commit(self, proposal: Proposal) -> Result:
-        """Judge the solution and, if it is the object, learn from it."""
+        """Judge the `proposal` and, if it is the object, learn from it."""
         last, view, settings = proposal.last, proposal.view, self.settings
         if proposal.seen.is_empty or (proposal.objection and settings.loss.enabled):
             self._track = replace(last, missed=last.missed + 1, cut=proposal.after_cut)
@@ -243,10 +246,12 @@ class Tracker:
         if prior.carried is not None and options.enabled:
             force += spreading_force(np.maximum(view.phi, prior.carried) if track.hidden else view.phi, options)
             if options.template and options.adaptive and not look:
-                vote = known.template.vote(view, prior.pose, afresh=bool(self.network) or track.age % _REVOTE == 0)
+                vote = known.template.vote(
+                    view, prior.pose, afresh=bool(self.network) or track.age % _VOTE_INTERVAL == 0
+                )
                 force += np.float32(options.template) * vote
         if look:
-            force = np.float32(_BESIDE_NETWORK) * force + look.force(view.window, self.settings.network.weight)
+            force = np.float32(_WEIGHT_BESIDE_NETWORK) * force + look.force(view.window, self.settings.network.weight)
         elif prior.carried is None:
             force += known.redetector.force(view)
         energy = FrameEnergy(view, replace(data, force=force), prior, track, known.appearance, self._completes)

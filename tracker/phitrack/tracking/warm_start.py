@@ -31,6 +31,7 @@ def crop_view(frame: np.ndarray, box: Box, settings: Settings, gain: Gain = UNCH
 
 
 def outlined_view(frame: np.ndarray, outline: Outline, settings: Settings, gain: Gain = UNCHANGED) -> View:
+    """The `frame` through the window for a known `outline`, which is its φ."""
     view = crop_view(frame, outline.box, settings, gain)
     return replace(view, phi=outline.on(view.window))
 
