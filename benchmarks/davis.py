@@ -6,7 +6,8 @@
 
 DIR holds JPEGImages/ and Annotations/, as DAVIS is published, or a folder for each clip with video.mp4 (or frames/)
 and masks/. The first mask is given, its labels as one object; the first and last frames are not scored.
-Times are of CPU, on one core, and include the start and making each mask. CSRT needs uv, and Chan-Vese needs scikit-image.
+Times are of CPU, on one core, and include the start and making each mask.
+CSRT needs uv, and Chan-Vese needs scikit-image.
 """
 
 import argparse

@@ -2,7 +2,8 @@
 
     python benchmarks/tracking.py
 
-The footage is generated, and the network is off. Times are of CPU on one core, with each object's mask and contours. CSRT needs uv.
+The footage is generated, and the network is off. Times are of CPU on one core, with each object's mask and contours.
+CSRT needs uv.
 """
 
 import time

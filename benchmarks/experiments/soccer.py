@@ -43,7 +43,7 @@ def soccer(pictures: Path, data: Path | None) -> None:
     for name, (settings, model, shown) in methods.items():
         results = {}
         for kind, images in clips.items():
-            tracker = Tracker(model, load_settings("default", settings.split()))
+            tracker = Tracker(model, load_settings("fast", settings.split()))
             results[kind] = [tracker.start(images[0], truth[0]), *map(tracker.step, images[1:])]
         overlaps = (
             np.mean([jaccard(a.mask, b) for a, b in zip(run[1:], truth[1:], strict=True)]) for run in results.values()

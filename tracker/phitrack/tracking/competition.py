@@ -28,22 +28,27 @@ def compete(proposals: Mapping[int, Proposal], certain: Iterable[Outline], setti
     """Each pixel goes to the highest bid, unless it lies in an outline that is already `certain`."""
     fixed = [Outline(each.window, each.phi * _CERTAIN) for each in certain]
     near = {label: neighbours(proposals, label) for label in proposals}
-    bidders = {other for others in near.values() for other in others}
-    bidders |= {label for label in near if near[label] or fixed}
-    bids = {label: _bid(proposals[label], [proposals[other] for other in near[label]]) for label in bidders}
+    alike = {label: any(_look_alike(proposals[label], proposals[other]) for other in near[label]) for label in near}
+    bidders = {other for others in near.values() for other in others} | {
+        label for label in near if near[label] or fixed
+    }
+    bids = {label: _bid(proposals[label], alike[label]) for label in bidders}
     shared = {}
     for label, proposal in proposals.items():
         rivals = [bids[other] for other in near[label]] + [
             each for each in fixed if proposal.view.window.meets(each.box)
         ]
-        shared[label] = _against(proposal, bids[label], rivals, settings) if rivals else proposal
+        shared[label] = _against(proposal, bids[label], rivals, alike[label], settings) if rivals else proposal
     return shared
 
 
-def _bid(proposal: Proposal, others: list[Proposal]) -> Outline:
+def _look_alike(one: Proposal, other: Proposal) -> bool:
+    return one.energy.appearance.likeness(other.energy.appearance.colours) > _ALIKE
+
+
+def _bid(proposal: Proposal, alike: bool) -> Outline:
     """Positive where the object claims a pixel. Look-alikes tie on colour and to the network, so their past decides."""
-    view, odds, appearance = proposal.view, proposal.minimum.odds, proposal.energy.appearance
-    alike = any(appearance.likeness(other.energy.appearance.colours) > _ALIKE for other in others)
+    view, odds = proposal.view, proposal.minimum.odds
     if proposal.look and proposal.looked and not alike:
         weight = np.exp(np.float32(proposal.look.quality))
     else:
@@ -52,7 +57,7 @@ def _bid(proposal: Proposal, others: list[Proposal]) -> Outline:
     return Outline(view.window, np.sign(odds) * np.sqrt(np.abs(odds)) * weight)
 
 
-def _against(proposal: Proposal, own: Outline, rivals: list[Outline], settings: Settings) -> Proposal:
+def _against(proposal: Proposal, own: Outline, rivals: list[Outline], alike: bool, settings: Settings) -> Proposal:
     """Where the object has lost, it is solved again, as hidden."""
     view, best = proposal.view, np.zeros_like(proposal.view.phi)
     for rival in rivals:
@@ -60,7 +65,8 @@ def _against(proposal: Proposal, own: Outline, rivals: list[Outline], settings: 
     if not best.any():
         return proposal
     covered, inside = best > np.maximum(own.phi, 0), view.phi > 0
-    overlap = np.count_nonzero(inside & (best > 0)) / (np.count_nonzero(inside) or 1)
+    # A pixel that it has won is in doubt only against a look-alike.
+    overlap = np.count_nonzero(inside & (best > 0 if alike else covered)) / (np.count_nonzero(inside) or 1)
     touched = (covered & (inside | (view.presence > 0.5))).any()
     minimum = proposal.energy.minimum(settings, covered) if touched else proposal.minimum
     return replace(proposal, minimum=minimum, covered=covered, overlap=overlap)

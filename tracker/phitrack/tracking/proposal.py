@@ -60,7 +60,7 @@ class Proposal:
     covered: np.ndarray | None = None
     """The pixels that other objects have won."""
     overlap: float = 0.0
-    """The share of the outline that other objects claimed too."""
+    """The share of the outline that other objects have won, or that look-alikes claimed too."""
 
     @property
     def last(self) -> Track:
