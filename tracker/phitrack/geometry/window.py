@@ -116,7 +116,23 @@ class Window:
     def crop(self, frame: np.ndarray) -> np.ndarray:
         """The frame on this grid."""
         grid = self.oversampled
-        return self.averaged(grid.sample(frame, grid.matrix))
+        return self.averaged(grid.warped(frame))
+
+    def warped(self, frame: np.ndarray) -> np.ndarray:
+        """The `frame` at this grid's points."""
+        return self.sample(frame, self.matrix)
+
+    def resized(self, frame: np.ndarray) -> np.ndarray:
+        """As `warped`, by separable filters, for a window that `around` has put `within` this `frame`."""
+        left, top = round(self.x - (self.step - 1) / 2), round(self.y - (self.step - 1) / 2)
+        part = frame[
+            top : top + math.ceil(self.height * self.step) + 1, left : left + math.ceil(self.width * self.step) + 1
+        ]
+        scale = max(1 / self.step, 1 / min(part.shape[:2]))
+        image = cv2.resize(part, None, fx=scale, fy=scale)[: self.height, : self.width]
+        return cv2.copyMakeBorder(
+            image, 0, self.height - len(image), 0, self.width - image.shape[1], cv2.BORDER_REPLICATE
+        )
 
     def resample(self, values: np.ndarray, onto: "Window", outside: float | None = None) -> np.ndarray:
         """`values` on this grid, on the grid `onto`. Beyond this grid they are `outside`, or else the nearest."""

@@ -13,6 +13,8 @@ from phitrack.settings.tracking import MotionSettings
 
 _NOTICEABLE = 0.015
 """A smaller change of exposure is more likely the flow's error, and the densities can follow it anyway."""
+_UNCHANGED = 0.008
+"""Where no channel's mean has changed by more, nothing noticeable has happened."""
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 _CONSISTENT = 12
 _TEXTURED = 12
@@ -58,6 +60,8 @@ class Flow:
 
     def brightening(self, white: float) -> np.ndarray:
         """The factor by which each channel has changed. Values near `white` are clipped, and say nothing."""
+        if all(abs(a - b) <= _UNCHANGED * b for a, b in zip(cv2.mean(self.now), cv2.mean(self.image), strict=True)):
+            return np.ones(3)
         now, before = (each.reshape(-1, 3)[::37].astype(np.float32) for each in (self.now, self.image))
         usable = ((np.minimum(now, before) > 15) & (np.maximum(now, before) < 0.92 * white)).all(axis=1)
         ratios = now[usable] / before[usable]

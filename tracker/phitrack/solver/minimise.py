@@ -15,7 +15,7 @@ from phitrack.shape.registration import NORMS, OUTLIER, robust_weight, samples_o
 from phitrack.solver.evolution import advance, no_flux, regularise
 from phitrack.terms import Evidence
 
-_AT_REST = 0.02
+_AT_REST = 0.04
 """A step that moves less than this share of the area has converged."""
 _FIRST_SWEEPS, _LATER_SWEEPS = 10, 6
 """A later step goes on from the flux of the last, and needs fewer."""

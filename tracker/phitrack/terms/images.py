@@ -1,5 +1,7 @@
 """A frame on a window, as the data terms expect it: RGB, and free of noise, which is estimated from each frame."""
 
+from collections.abc import Callable
+
 import cv2
 import numpy as np
 
@@ -16,12 +18,14 @@ _NOISY = 0.03
 
 
 def window_image(frame: np.ndarray, window: Window, denoise: bool = True) -> np.ndarray:
-    """The uint8 frame on the window."""
+    """The uint8 `frame` on the `window`, with its noise repaired if `denoise`."""
     return window_images(frame, window, denoise)[0]
 
 
-def window_images(frame: np.ndarray, window: Window, denoise: bool) -> tuple[np.ndarray, np.ndarray | None]:
-    """The frame on the window and, where it has the pixels for it, on a grid twice as fine."""
+def window_images(
+    frame: np.ndarray, window: Window, denoise: bool, sample: Callable[[Window, np.ndarray], np.ndarray] = Window.warped
+) -> tuple[np.ndarray, np.ndarray | None]:
+    """As `window_image`, and also on a grid twice as fine where the frame has the pixels. `sample` takes them."""
     grid, probe = window.oversampled, _probe(frame, window) if denoise else None
     if impulses := probe is not None and has_impulses(probe):
         # Repair comes before shrinking, which would smear the noise into everything.
@@ -30,7 +34,7 @@ def window_images(frame: np.ndarray, window: Window, denoise: bool) -> tuple[np.
         right, bottom = (window.to_image(np.array([window.width, window.height])) + 2).astype(int).tolist()
         frame = repair_impulses(np.ascontiguousarray(frame[top:bottom:step, left:right:step]))
         grid = Window((grid.x - left) / step, (grid.y - top) / step, grid.step / step, grid.width, grid.height)
-    image = grid.sample(frame, grid.matrix)
+    image = grid.warped(frame) if impulses else sample(grid, frame)
     if probe is not None and not impulses and (excess := grain(probe) - _GRAINY) > 0:
         # The blur is in grid pixels where the grid is the coarser, as its samples are then independent.
         image = cv2.GaussianBlur(image, (0, 0), min(0.5 + 0.04 * excess, 2) / min(grid.step, 1))

@@ -166,5 +166,16 @@ def without_specks(outline: Outline, parts: int) -> tuple[Outline, int]:
         return outline, count - 1
     areas = _measure(labels, count, outline.phi)[0]
     kept = areas >= min(SMALLEST_PART * areas.sum(), np.sort(areas)[-parts])
-    signs = np.append(1, 2 * kept - 1).astype(np.float32)
-    return Outline(outline.window, outline.phi * signs.take(labels)), int(np.count_nonzero(kept))
+    if kept.all():
+        return outline, count - 1
+    return Outline(outline.window, _without(outline.phi, labels, np.append(False, ~kept))), int(np.count_nonzero(kept))
+
+
+@kernel
+def _without(phi: np.ndarray, parts: np.ndarray, dropped: np.ndarray) -> np.ndarray:
+    """φ with its sign turned in the parts that are `dropped`."""
+    changed, labels = phi.copy().ravel(), parts.ravel()
+    for i in range(len(labels)):
+        if labels[i] and dropped[labels[i]]:
+            changed[i] = -changed[i]
+    return changed.reshape(phi.shape)

@@ -272,8 +272,9 @@ def _checked(model: ShapeModel | None) -> ShapeModel | None:
 @cache
 def _load_occasional_kernels() -> None:
     """These are first needed in some later frame, which should not have to wait for them."""
-    stripes, window = np.indices((8, 8))[0] % 4 - np.float32(2.5), Window(0, 0, 1, 8, 8)
-    outline, image = Outline(window, stripes.astype(np.float32)), np.zeros((8, 8, 3), np.uint8)
+    speckled, window = np.ones((16, 16), np.float32), Window(0, 0, 1, 16, 16)
+    speckled[1, :2] = speckled[0, 1] = -1
+    outline, image = Outline(window, speckled), np.zeros((16, 16, 3), np.uint8)
     without_specks(outline, 1)[0].contours()
     measure_flow(window, image, outline.phi, window, image, MotionSettings(flow=False)).with_background.any()
 

@@ -26,7 +26,7 @@ def crop_view(frame: np.ndarray, box: Box, settings: Settings, gain: Gain = UNCH
     """The frame through the window for an object in this box. Its φ is still to be filled in."""
     options = settings.window
     window = Window.around(box, options.margin, options.size**2, frame.shape, options.finest)
-    image, fine = window_images(frame, window, options.denoise)
+    image, fine = window_images(frame, window, options.denoise, Window.resized)
     return View(frame, window, exposed(image, gain), np.zeros((0, 0), np.float32), gain=gain, fine=fine)
 
 
