@@ -89,7 +89,7 @@ def main() -> None:
     parser.add_argument("--config", default="default")
     parser.add_argument("--clips", nargs="+", metavar="NAME", help="by default, all")
     parser.add_argument("--target", type=float, default=0.85)
-    parser.add_argument("--most", type=int, default=20, help="the clicks after which a clip is given up")
+    parser.add_argument("--most", type=int, default=12, help="the clicks after which a clip is given up")
     args = parser.parse_args()
     outcomes = {}
     for name, source, masks in find_clips(args.data):

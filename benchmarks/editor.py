@@ -3,8 +3,9 @@
     python benchmarks/editor.py                         1080p with 1 and with 22 objects, and 4K
     python benchmarks/editor.py --case 1080 1 10000     one clip: its height, objects and frames
 
-A click's time runs until its outline is on screen, and a step's until the new picture is. CPU time is that of all
-threads, and tells more than the clock on a busy machine.
+A gesture is answered when the window shows it and takes events again. A click is finished when its outline is on
+screen, and a move when the new picture is. CPU time is that of all threads,
+and tells more than the clock on a busy machine.
 """
 
 import argparse
@@ -40,7 +41,7 @@ class User:
     def __init__(self, path: Path) -> None:
         self.window = EditorWindow(Project.open(path))
         self.state, self.view = self.window.state, self.window.canvas.viewport()
-        self.times: dict[str, list[tuple[float, float]]] = defaultdict(list)
+        self.times: dict[str, list[tuple[float, float, float]]] = defaultdict(list)
         self.window.tracking.automatic.setChecked(False)
         self.window.show()
         self.window.activateWindow()
@@ -50,11 +51,13 @@ class User:
         """Until all that the action changed has been painted, and then a pause until the next is due."""
         start, cpu = time.perf_counter(), time.process_time()
         action(*args)
-        QCoreApplication.processEvents()
+        for _ in range(2):
+            QCoreApplication.processEvents()
+        answered = time.perf_counter() - start
         until(lambda: not (self.state.drawing or self.state.decoding))
         for _ in range(2):  # a repaint is put off to the next turn of the loop
             QCoreApplication.processEvents()
-        self.times[name].append((elapsed := time.perf_counter() - start, time.process_time() - cpu))
+        self.times[name].append((answered, elapsed := time.perf_counter() - start, time.process_time() - cpu))
         wait(max(rest - elapsed, 0))
 
     def press(self, *keys: str) -> None:
@@ -128,7 +131,7 @@ class User:
         self.press("T", "Home")
         for _ in range(STEPS // 4):
             self.timed("Step while it tracks", self.press, "Right", rest=0.15)
-        self.times["Between events while it tracks"] = [(gap, np.nan) for gap in np.diff(ticks).tolist()]
+        self.times["Between events while it tracks"] = [(gap, gap, np.nan) for gap in np.diff(ticks).tolist()]
 
 
 def prepare(case: Case, folder: Path) -> None:
@@ -141,7 +144,7 @@ def prepare(case: Case, folder: Path) -> None:
         project.find_cuts()
 
 
-def measure(folder: Path) -> tuple[dict[str, list[tuple[float, float]]], float]:
+def measure(folder: Path) -> tuple[dict[str, list[tuple[float, float, float]]], float]:
     application()
     warm_up()
     user = User(folder / "clip.phitrack")
@@ -166,8 +169,21 @@ def main() -> None:
             apart(prepare, case, Path(name))
             times, megabytes = apart(measure, Path(name))
         columns = {gesture: 1000 * np.array(each).T for gesture, each in times.items()}
-        rows = [(gesture, np.median(clock), clock.max(), np.median(cpu)) for gesture, (clock, cpu) in columns.items()]
-        print_table((f"{case}, {case.frames} frames, {megabytes:.0f} MB", "Median, ms", "Slowest", "CPU"), rows, 0)
+        rows = [
+            (gesture, first.max(), np.median(last), last.max(), np.median(cpu))
+            for gesture, (first, last, cpu) in columns.items()
+        ]
+        print_table(
+            (
+                f"{case}, {case.frames} frames, {megabytes:.0f} MB",
+                "Slowest answer, ms",
+                "Finished, median",
+                "Slowest",
+                "CPU",
+            ),
+            rows,
+            0,
+        )
 
 
 if __name__ == "__main__":

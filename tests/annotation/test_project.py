@@ -290,3 +290,21 @@ def test_random_edits_beside_a_tracking_thread_end_up_to_date(project, truth):
         for frame, status in enumerate(line.status):
             expected = truth[id][frame] & (status != Status.ABSENT)
             assert jaccard(project.mask(id, frame), expected) > 0.8
+
+
+def test_a_part_painted_on_one_frame_appears_on_its_neighbours(clip, truth):
+    tails = [
+        np.roll(mask, 17, axis=0) & (np.abs(np.arange(120) - 25 - 3 * at) < 6) & ~mask
+        for at, mask in enumerate(truth[1])
+    ]
+    for frame, tail in enumerate(tails):
+        image = cv2.imread(str(clip / f"{frame}.png"))
+        image[tail] = (60, 220, 60)
+        cv2.imwrite(str(clip / f"{frame}.png"), image)
+    with Project.create(clip.parent / "a.phitrack", clip, "fast") as project:
+        project.set_keyframe(project.add_object(), 0, truth[1][0])
+        project.track()
+        assert max(project.mask(1, frame)[tails[frame]].mean() for frame in (7, 9)) < 0.3
+        project.paint(1, 8, project.mask(1, 8) | tails[8])
+        project.track()
+        assert min(project.mask(1, frame)[tails[frame]].mean() for frame in (7, 9)) > 0.8

@@ -49,8 +49,7 @@ def add_action(
     action.setIconVisibleInMenu(False)
     if picture:
         action.setIcon(icon(picture))
-    if short:
-        action.setIconText(short)
+    action.setIconText(short or text.rstrip("…"))
     if checked is not None:
         action.setCheckable(True)
         action.setChecked(checked)
