@@ -11,10 +11,8 @@ from phitrack.tracking.confidence import AREA_JUMP, CONFIDENT
 
 _REACH = 20
 """The number of frames over which a keyframe's help falls to 1/e."""
-_AREA_DRIFT = 2.0
-"""The factor by which an area rarely differs from that of the keyframes round it."""
-# The doubt of a frame: where the object was lost, after an empty keyframe, after a cut, and where its area is odd.
-_LOST, _PRESUMED_ABSENT, _AFTER_CUT, _ODD_AREA = 0.7, 0.2, 0.6, 0.45
+# The doubt of a frame: where the object was lost, after an empty keyframe, after a cut, and where its area jumped.
+_LOST, _PRESUMED_ABSENT, _AFTER_CUT, _JUMPED = 0.7, 0.2, 0.6, 0.45
 
 
 class Doubt(NamedTuple):
@@ -42,10 +40,9 @@ class Assessment(NamedTuple):
     def of(cls, timeline: Timeline, marked_absent: np.ndarray, drawn: list[int], cuts: Sequence[int]) -> "Assessment":
         """Of the frames in `timeline`, given the `cuts`. Those `drawn`, `marked_absent` or stale are not judged."""
         status, frames = timeline.status, np.arange(len(timeline.status))
-        tracked, keyframes = status == Status.TRACKED, np.flatnonzero(status == Status.KEYFRAME)
+        tracked = status == Status.TRACKED
         size = np.log(np.where(timeline.area > 0, timeline.area, np.nan))
         jump = np.abs(np.diff(size, prepend=np.nan))
-        drift = np.abs(size - np.interp(frames, keyframes, size[keyframes])) if len(keyframes) else 0 * size
         told, unsure = timeline.reason != "", 1 - timeline.confidence
         plain = np.where(unsure > 1 - CONFIDENT, "the tracker is unsure of it", "it is the least certain one left")
         signs = [
@@ -53,8 +50,7 @@ class Assessment(NamedTuple):
             (status == Status.LOST, _LOST, "it was lost" + np.where(told, ": " + timeline.reason, "")),
             (status == Status.ABSENT, _PRESUMED_ABSENT, "it is only presumed absent, after an empty keyframe"),
             (tracked & np.isin(frames, cuts), _AFTER_CUT, "it was found again after a cut"),
-            (tracked & (jump > np.log(AREA_JUMP)), _ODD_AREA, "its area jumped"),
-            (tracked & (drift > np.log(_AREA_DRIFT)), _ODD_AREA, "its area is far from that of its keyframes"),
+            (tracked & (jump > np.log(AREA_JUMP)), _JUMPED, "its area jumped"),
         ]
         decided = marked_absent | np.isin(frames, drawn)
         doubts = np.array([np.where(where, doubt, 0) for where, doubt, _ in signs]) * ~(decided | timeline.stale)
