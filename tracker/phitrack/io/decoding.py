@@ -1,5 +1,6 @@
 """PyAV's containers and frames, made safe to open and turned the way a player shows them."""
 
+import errno
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -115,6 +116,8 @@ def _decode(stream: av.VideoStream, packet: av.Packet | None) -> list[av.VideoFr
 def converting(name: object, frame: av.VideoFrame) -> Iterator[None]:
     """Say why `frame` of the source `name` cannot be converted, where FFmpeg says only "Operation not supported"."""
     try:
+        if _PYAV_15 and frame.colorspace in _RARE_MATRICES:  # It would take them for BT.601.
+            raise av.FFmpegError(errno.ENOTSUP, "not supported")
         yield
     except MemoryError:
         raise
