@@ -81,5 +81,6 @@ class CameraFeed:
 
 
 def _connect(device: int | str) -> cv2.VideoCapture:
-    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)  # its warnings would repeat on every retry
+    # Silent, as its warnings would repeat on every retry. OpenCV 4.11 has the function at its top.
+    getattr(cv2.utils, "logging", cv2).setLogLevel(0)
     return cv2.VideoCapture(device, cv2.CAP_V4L2 if sys.platform == "linux" else cv2.CAP_ANY)
