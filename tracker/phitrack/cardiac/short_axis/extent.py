@@ -126,9 +126,10 @@ def _reader_odds(drawn: Mapping[Place, Outline], contraction: np.ndarray, slices
 
 
 def _apex(odds: np.ndarray, middle: int) -> np.ndarray:
-    """The last slice at each end: where the sum of the log-odds from the middle slice on is greatest."""
+    """The last slice at each end, by the sum of the log-odds from the middle on. Systole never lengthens a heart."""
     sums = np.cumsum(odds[middle:], axis=0) - odds[middle]
-    return middle + sums.argmax(axis=0)
+    diastole = sums[:, 0].argmax()
+    return middle + np.array([diastole, sums[: diastole + 1, -1].argmax()])
 
 
 def _base(inside: np.ndarray, odds: np.ndarray, misfit: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -20,13 +20,12 @@ def middle_slice(regions: Regions) -> int:
 def own_parts(regions: Regions, middle: int) -> dict[Structure, np.ndarray]:
     """Each structure's probabilities in `regions`, less what does not connect with the slice `middle`."""
     steady = _largest(regions.inside(CAVITY)[middle].mean(axis=0), np.ones(regions.window.shape, bool))
-    whole = _continued(regions.inside(EPICARDIUM), middle, steady)
+    cavity = _continued(regions.inside(CAVITY), middle, steady)
+    other_blood = regions.inside(CAVITY) - cavity  # A dilated right cavity is round, and partly passes for the left.
+    whole = _continued(regions.inside(EPICARDIUM) - other_blood, middle, steady)
     beside = _grown(_grown(whole[middle].max(axis=0) > 0.5))
-    return {
-        CAVITY: _continued(regions.inside(CAVITY) * (whole > 0), middle, steady),
-        EPICARDIUM: whole,
-        RIGHT: _continued(regions.inside(RIGHT), middle, beside),
-    }
+    right = _continued(regions.inside(RIGHT) + other_blood, middle, beside)
+    return {CAVITY: cavity * (whole > 0), EPICARDIUM: whole, RIGHT: right}
 
 
 def _continued(shares: np.ndarray, middle: int, seed: np.ndarray) -> np.ndarray:
