@@ -29,7 +29,7 @@ CASES = {
     "FINDING": [
         ("nothing of its size was found", {"share": 0.3, **OTHER_SCENE}, {"after_cut": False}),
         ("nothing of its colours was found", {"likeness": 0.9, **OTHER_SCENE}, {"same_scene": 0.95}),
-        ("nothing stood out", {"likeness_outside": 0.9}, {"likeness_outside": 0.7}),
+        ("nothing stood out", {"likeness_outside": 0.95}, {"likeness_outside": 0.7}),
     ],
     "KEEPING_WITH_NETWORK": [
         ("the scene was cut", {"unseen": True, "continuity": 0, "flow_match": 0, "likeness": 0.5}, {"unseen": False}),
@@ -37,7 +37,7 @@ CASES = {
         ("another object covers it", {"overlap": 0.9, "share": 0.1}, {"share": 0.5}),
     ],
     "FINDING_WITH_NETWORK": [
-        ("the network did not see it", {"unseen": True}, {"unseen": False}),
+        ("the network did not see it", {"unseen": True, "likeness": 0.92}, {"likeness": 0.99}),
         ("the network found something else", {"likeness": 0.65, **OTHER_SCENE}, {"same_scene": 0.95}),
         ("another object covers it", {"overlap": 0.9}, {"overlap": 0.2}),
     ],

@@ -12,7 +12,7 @@ LARGEST_SHARE = 3.5
 STEADY_SHARE = 0.5
 SAME_COLOURS = 0.7
 """A likeness at which the colours are still the object's."""
-BEYOND_DOUBT = 0.9
+BEYOND_DOUBT, IDENTICAL = 0.9, 0.97
 FADED = 0.86
 STANDS_OUT = 0.2
 """The least contrast of something that is apart from its surroundings."""
@@ -152,8 +152,9 @@ def is_unlike(seen: Observation) -> bool:
 
 
 def blends_in(seen: Observation) -> bool:
-    """What lies round it is as like the object."""
-    return seen.contrast <= _for_scene(seen, FOUND_CONTRAST)
+    """What lies round it is as like the object. In grey frames all is alike, so an exact match needs half as much."""
+    exact = seen.likeness > IDENTICAL and seen.familiarity > SCENES[1]
+    return seen.contrast <= _for_scene(seen, FOUND_CONTRAST) / (1 + exact)
 
 
 def has_wrong_size(seen: Observation) -> bool:
@@ -168,14 +169,15 @@ FINDING: dict[str, Rule] = {
 }
 
 
-def network_misses_it(seen: Observation) -> bool:
-    """The network has looked, and has not seen the object."""
-    return seen.unseen
-
-
 def both_miss_it(seen: Observation) -> bool:
     """The network can overlook a small or blurred object whose colours leave no doubt."""
-    return network_misses_it(seen) and (seen.likeness < BEYOND_DOUBT or blends_in(seen))
+    return seen.unseen and (seen.likeness < BEYOND_DOUBT or blends_in(seen))
+
+
+def neither_finds_it(seen: Observation) -> bool:
+    """Without the network's word, only the very same colours in the same scene will do."""
+    plain = seen.likeness > IDENTICAL and seen.familiarity > SCENES[1] and not objection(seen, FINDING)
+    return seen.unseen and not plain
 
 
 def is_another_object(seen: Observation) -> bool:
@@ -200,7 +202,7 @@ KEEPING_WITH_NETWORK: dict[str, Rule] = {
     COVERED: is_covered,
 }
 FINDING_WITH_NETWORK: dict[str, Rule] = {
-    UNSEEN: network_misses_it,
+    UNSEEN: neither_finds_it,
     "the network found something else": is_another_object,
     COVERED: is_taken,
 }

@@ -16,8 +16,6 @@ from phitrack.tracking.track import Track
 TOP_SPEED = 8.0
 """In its own sizes, how far an object may have gone after one frame. Later it is the root of the frames times that."""
 _SEARCH_PIXELS = 320**2
-_COASTING = 10
-"""Frames after which a lost object is as likely to be where it was last seen as where it was heading."""
 _MARGIN = 0.02
 
 
@@ -46,7 +44,7 @@ class ColourRedetector:
         width, height = (self.memory["size"] * math.sqrt(track.size.area / track.keyframe_size.area)).tolist()
         size, lookalike = math.sqrt(width * height), float(self.memory["lookalike"])
         reach = min(0.5 + 0.15 * track.missed, 2) * size
-        places = expected, track.pose if track.missed > _COASTING else expected
+        places = expected, track.pose  # It may have gone on, or stopped.
         near = enclosing_box(((pose.x - width / 2, pose.y - height / 2, width, height) for pose in places), reach)
         box, score = self._best(frame, near, (width, height), track.gain, taken)
         further, best = self._best(frame, within_reach(track, expected, size), (width, height), track.gain, taken)
