@@ -24,11 +24,17 @@ def neighbours(proposals: Mapping[int, Proposal], label: int) -> list[int]:
     return [other for other, each in proposals.items() if other != label and window.meets(each.seen.box)]
 
 
+def has_look_alike(proposals: Mapping[int, Proposal], label: int) -> bool:
+    """Whether the object with this `label` has a neighbour of its own colours among the `proposals`."""
+    own, others = proposals[label].energy.appearance, (proposals[other] for other in neighbours(proposals, label))
+    return any(own.likeness(other.energy.appearance.colours) > _ALIKE for other in others)
+
+
 def compete(proposals: Mapping[int, Proposal], certain: Iterable[Outline], settings: Settings) -> dict[int, Proposal]:
     """Each pixel goes to the highest bid, unless it lies in an outline that is already `certain`."""
     fixed = [Outline(each.window, each.phi * _CERTAIN) for each in certain]
     near = {label: neighbours(proposals, label) for label in proposals}
-    alike = {label: any(_look_alike(proposals[label], proposals[other]) for other in near[label]) for label in near}
+    alike = {label: has_look_alike(proposals, label) for label in near}
     bidders = {other for others in near.values() for other in others} | {
         label for label in near if near[label] or fixed
     }
@@ -40,10 +46,6 @@ def compete(proposals: Mapping[int, Proposal], certain: Iterable[Outline], setti
         ]
         shared[label] = _against(proposal, bids[label], rivals, alike[label], settings) if rivals else proposal
     return shared
-
-
-def _look_alike(one: Proposal, other: Proposal) -> bool:
-    return one.energy.appearance.likeness(other.energy.appearance.colours) > _ALIKE
 
 
 def _bid(proposal: Proposal, alike: bool) -> Outline:

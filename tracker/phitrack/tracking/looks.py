@@ -44,15 +44,15 @@ def needs_search(proposal: Proposal) -> bool:
     return proposal.last.state == "lost" or proposal.objection == judging.CUT
 
 
-def expected_box(proposal: Proposal) -> Box:
-    """Where the last outline should be now, and where the level set has found it."""
+def expected_box(proposal: Proposal, among_alike: bool = False) -> Box:
+    """Where the last outline should be now, and where the `proposal` has found it."""
     last = proposal.last
     pose = proposal.moment.predicted or last.pose
     box = Outline(last.window, last.whole).moved(pose.x - last.pose.x, pose.y - last.pose.y).box
     if needs_search(proposal) or proposal.seen.is_empty:
         return box
-    # An outline that is in doubt may hold only a part of the object.
-    doubt = max(1 - min(last.confidence, proposal.observation.likeness) / CONFIDENT, 0)
+    # An outline that is in doubt may hold only a part of the object. But more room lets in any look-alikes.
+    doubt = 0 if among_alike else max(1 - min(last.confidence, proposal.observation.likeness) / CONFIDENT, 0)
     return enclosing_box((box, proposal.seen.box), pad=_DOUBT_MARGIN * doubt * last.size.reach)
 
 

@@ -10,7 +10,7 @@ from phitrack.geometry import Outline, enclosing_box
 from phitrack.settings import Config, load_settings
 from phitrack.shape import ShapeModel
 from phitrack.terms.network import Crop, crop_box
-from phitrack.tracking.competition import compete, neighbours
+from phitrack.tracking.competition import compete, has_look_alike, neighbours
 from phitrack.tracking.inputs import Start, region_of
 from phitrack.tracking.looks import expected_box, needs_search, shared_crops
 from phitrack.tracking.proposal import Proposal
@@ -97,7 +97,12 @@ class MultiTracker:
         near = {label: neighbours(proposals, label) for label in proposals if self.trackers[label].network}
         due = {label for label in near if self.trackers[label].wants_look(proposals[label], look, bool(near[label]))}
         due |= {label for label in near if due & {*near[label]} and proposals[label].last.unchecked}
-        boxes = {label: expected_box(proposals[label]) for label in sorted(due) if not needs_search(proposals[label])}
+        alike = {label: has_look_alike(proposals, label) for label in due}
+        boxes = {
+            label: expected_box(proposals[label], alike[label])
+            for label in sorted(due)
+            if not needs_search(proposals[label])
+        }
         groups = shared_crops(boxes, self.settings.network)
 
         def encode(group: int) -> Crop:
