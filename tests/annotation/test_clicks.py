@@ -1,8 +1,10 @@
 import numpy as np
 import pytest
 
+from phitrack.annotation.clicks import overshoots
 from phitrack.errors import InputError
 from phitrack.metrics import jaccard
+from phitrack.segmentation import Click
 
 
 @pytest.fixture(params=["fast", "default"])
@@ -37,6 +39,12 @@ def test_a_click_finds_the_object_in_a_frame_where_it_has_no_outline(clickable, 
     clickable.set_keyframe(clickable.add_object(), 0, truth[1][0])
     clickable.click(1, 9, (52, 20))
     assert jaccard(clickable.mask(1, 9), truth[1][9]) > 0.8
+
+
+def test_a_click_near_the_edge_does_not_mean_half_the_object():
+    whole = np.pad(np.ones((40, 80), bool), 10)
+    half = whole & (np.arange(100) < 50)
+    assert [overshoots(whole, half, Click(x, 30, False)) for x in (70, 87)] == [False, True]
 
 
 def test_a_click_in_another_object_takes_that_part_from_it(clickable, truth):

@@ -36,6 +36,7 @@ _CORE_POINTS = 4
 """Given only the outline and one click, the network answers with just the part that was clicked."""
 _NEARBY = 0.1
 """Of the object's size: how far from a click its change may begin."""
+_MUCH, _OVERSHOOT = 0.25, 1.75
 
 
 class ClickedFrame:
@@ -117,7 +118,8 @@ class ClickedFrame:
             found = self._ask(id, shown.box, shown, points, [])
             if differs := CroppedMask.of((found == click.inside) & (mask != click.inside)):
                 nearby = _disc(differs, click, round(_NEARBY * shown.area**0.5))
-                mask = mask ^ replace(differs, pixels=parts_touching(differs.pixels, nearby)).on(mask.shape)
+                changed = mask ^ replace(differs, pixels=parts_touching(differs.pixels, nearby)).on(mask.shape)
+                mask = mask if overshoots(mask, changed, click) else changed
         return self._obeying(mask, click)
 
     def _obeying(self, mask: np.ndarray, click: Click) -> np.ndarray:
@@ -155,6 +157,19 @@ class ClickedFrame:
 def obeys(mask: np.ndarray, click: Click) -> bool:
     """Whether `click` lies on its own side of the contour of `mask`."""
     return bool(mask[int(click.y + 0.5), int(click.x + 0.5)]) == click.inside
+
+
+def overshoots(before: np.ndarray, after: np.ndarray, click: Click) -> bool:
+    """Whether going from the mask `before` to `after` drops much of the object for a `click` near its edge.
+
+    A click is about as far from the contour as what it means is thick. The network may read it as half the object.
+    """
+    dropped, shown = CroppedMask.of(before & ~after), CroppedMask.of(before)
+    if not dropped or dropped.area < _MUCH * shown.area:
+        return False
+    thickness = cv2.distanceTransform(np.pad(dropped.pixels, 1).view(np.uint8), cv2.DIST_L2, 3).max()
+    distance = np.linalg.norm(np.concatenate(shown.contours()) - click[:2], axis=1).min()
+    return bool(thickness > _OVERSHOOT * distance)
 
 
 def core_of(mask: CroppedMask, avoided: Sequence[Click]) -> tuple[int, int]:

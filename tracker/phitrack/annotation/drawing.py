@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from phitrack.annotation import pixels, strokes
-from phitrack.annotation.clicks import CLOSE_FROM_CLICK, ClickedFrame, core_of, obeys
+from phitrack.annotation.clicks import CLOSE_FROM_CLICK, ClickedFrame, core_of, obeys, overshoots
 from phitrack.annotation.document import Document, RangeKind
 from phitrack.annotation.tools import stroke_mask
 from phitrack.annotation.tracks import Tracks
@@ -190,7 +190,7 @@ class Drawing:
             np.max([each.box[2:] for each in masks.values()], axis=0),
         )
         mask = clicked_frame.redraw(id, tracked, clicks, memories, size)
-        if not mask.any() or not (tracked.any() or obeys(mask, click)):
+        if not mask.any() or not (tracked.any() or obeys(mask, click)) or overshoots(tracked, mask, click):
             return None
         return mask if obeys(mask, click) else clicked_frame.correct(id, mask, clicks)
 

@@ -9,8 +9,10 @@ import numpy as np
 from phitrack.annotation.tracks import Status, Timeline
 from phitrack.tracking.confidence import AREA_JUMP, CONFIDENT
 
-_REACH = 20
+_REACH = 10
 """The number of frames over which a keyframe's help falls to 1/e."""
+_BESIDE_KEYFRAME = 0.3
+"""By this share, a frame next to a keyframe gains less from a correction."""
 # The doubt of a frame: where the object was lost, after an empty keyframe, after a cut, and where its area jumped.
 _LOST, _PRESUMED_ABSENT, _AFTER_CUT, _JUMPED = 0.7, 0.2, 0.6, 0.45
 
@@ -59,28 +61,18 @@ class Assessment(NamedTuple):
 
 
 def doubts(assessments: Mapping[int, Assessment]) -> Iterator[Doubt]:
-    """From the `assessments` by object, the frames in the order in which a correction would do most good."""
+    """From the `assessments` by object, the frames that need a look, the worst first."""
     return (doubt for _, doubt in heapq.merge(*(_ranked(id, each) for id, each in assessments.items())))
 
 
 def _ranked(id: int, assessment: Assessment) -> Iterator[tuple[float, Doubt]]:
     """Each frame is chosen as if those before it had been corrected, so that they are not all from one bad stretch."""
-    doubt, decided = assessment.doubt.copy(), assessment.decided.copy()
-    while (gains := _gains(doubt, decided)).any():
-        frame = int(gains.argmax())
-        yield -float(gains[frame]), Doubt(id, frame, str(assessment.reason[frame]))
-        doubt *= 1 - np.exp(-np.abs(np.arange(len(doubt)) - frame) / _REACH)
-        decided[frame] = True
-
-
-def _gains(doubt: np.ndarray, decided: np.ndarray) -> np.ndarray:
-    """For each frame, the doubt that a keyframe there would remove, beyond what the nearest keyframes already do."""
-    frames, marks = np.arange(len(doubt)), np.concatenate([[-np.inf], np.flatnonzero(decided), [np.inf]])
+    frames = np.arange(len(assessment.doubt))
+    marks = np.concatenate([[-np.inf], np.flatnonzero(assessment.decided), [np.inf]])
     following = np.searchsorted(marks, frames)
-    helped = np.exp(-np.minimum(frames - marks[following - 1], marks[following] - frames) / _REACH)
-    radius, total = 3 * _REACH, np.zeros(len(doubt))
-    around = np.pad([doubt, helped], ((0, 0), (radius, radius)))
-    for shift in range(-radius, radius + 1):
-        other_doubt, other_helped = around[:, radius + shift :][:, : len(doubt)]
-        total += other_doubt * np.maximum(np.exp(-abs(shift) / _REACH) - other_helped, 0)
-    return np.sqrt(total) * doubt
+    distance = np.minimum(frames - marks[following - 1], marks[following] - frames)
+    doubt = assessment.doubt * (1 - _BESIDE_KEYFRAME * np.exp(-distance / _REACH))
+    while doubt.any():
+        frame = int(doubt.argmax())
+        yield -float(doubt[frame]), Doubt(id, frame, str(assessment.reason[frame]))
+        doubt *= 1 - np.exp(-np.abs(frames - frame) / _REACH)

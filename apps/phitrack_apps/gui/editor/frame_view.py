@@ -17,6 +17,7 @@ from phitrack_apps.gui.widgets.overlays import ClickMarker, Overlay, Shape
 from phitrack_apps.gui.widgets.theme import BAD, MUTED, TEXT, WARNING
 
 ZOOM_STEP = 1.4
+MOST_TAGS = 6  # in a crowd, names would hide the objects, so only the selected one has its own
 REST_MS = 150  # without a move for this long, the user is no longer scrubbing or holding a key
 DECODING_S = 0.04  # how long the window waits for a frame before it goes on without it
 
@@ -114,7 +115,9 @@ class FrameView(Canvas):
                     line="dashed" if state.timeline(object_id).stale[self._shown] else "solid",
                     width=2 if selected else 1,
                     fill=(0.25 if selected else 0.12) * self._fill.isChecked(),
-                    tag=objects[object_id].name if self._names.isChecked() else "",
+                    tag=objects[object_id].name
+                    if self._names.isChecked() and (selected or len(regions) <= MOST_TAGS)
+                    else "",
                 )
             )
         clicks = project.clicks(state.selected, self._shown) if state.selected in regions else ()
