@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from live.helpers import BOX, disc
-from phitrack import Prompt, load_settings
+from phitrack import Prompt, Tracker, load_settings
 from phitrack.live.capture import LivePicture
 from phitrack.live.catch_up import MAX_BACKLOG, CatchUp
 from phitrack.live.trackers import LiveTrackers
@@ -66,6 +66,16 @@ def test_once_the_network_has_missed_an_object_only_it_finds_it_again(trackers, 
         helper.finish()
         result = trackers.step(picture(index, 60))[1]
     assert result.status == "tracked" and result.pose.x == pytest.approx(60, abs=2)
+
+
+def test_a_copy_that_loses_the_object_in_catching_up_does_not_replace_the_original(trackers, helper, monkeypatch):
+    original, step = trackers.get(1), Tracker.step
+    for index in range(1, 6):
+        trackers.step(picture(index, 80))
+    with monkeypatch.context() as patched:
+        patched.setattr(Tracker, "step", lambda self, _, time, look: step(self, disc(None), time, look))
+        helper.finish()
+    assert trackers.step(picture(6, 80))[1].status == "tracked" and trackers.get(1) is original
 
 
 def test_a_late_answer_does_not_bring_back_a_removed_object(trackers, helper):

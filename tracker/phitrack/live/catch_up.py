@@ -18,6 +18,8 @@ class CatchUp:
 
     def __init__(self, picture: LivePicture) -> None:
         self.picture = picture
+        self.found = False
+        """Whether the object was in that picture, even if it was lost in catching up."""
         self._backlog: list[LivePicture] = []
         self._ready: Tracker | None = None
         self._lock = threading.Lock()
@@ -25,6 +27,7 @@ class CatchUp:
     def run(self, slow: Callable[[], Tracker]) -> None:
         """On the helper thread. `slow` gives a tracker that has dealt with the picture."""
         tracker = slow()
+        self.found = not tracker.lost
         for most in ROUNDS:
             with self._lock:
                 missed, self._backlog = self._backlog, []

@@ -190,7 +190,7 @@ class LiveSession:
     def _track(self, picture: LivePicture) -> Update:
         for label, catch_up in list(self._starting.items()):
             if tracker := catch_up.offer(picture):
-                self._trackers.adopt(label, tracker, catch_up.picture.index)
+                self._trackers.adopt(label, tracker, catch_up)
                 del self._starting[label]
         self._trackers.settings = _switched(self._settings, self.prior, self.kalman)
         prompts, self._prompts = self._prompts, {}

@@ -50,14 +50,14 @@ class LiveTrackers:
         self._looked |= dict.fromkeys(prompts, picture.index)
         return self._multi.step(picture.image, picture.time, dict(zip(prompts, outlines, strict=True)))
 
-    def adopt(self, label: int, tracker: Tracker, looked: int) -> None:
-        """Take over a `tracker` for `label`, whose network last saw the picture with the index `looked`."""
+    def adopt(self, label: int, tracker: Tracker, catch_up: CatchUp) -> None:
+        """Take over the `tracker` for `label` that `catch_up` has brought to the present."""
         self.remove(label)
-        self._looked[label] = looked
-        if tracker.lost and tracker.network:
-            self._unseen[label] = tracker
-        else:
+        self._looked[label] = catch_up.picture.index
+        if catch_up.found:
             self._multi.adopt(label, tracker)
+        else:
+            self._unseen[label] = tracker
 
     def remove(self, label: int) -> None:
         """Forget the object `label`, and any look at it that is under way."""
@@ -115,4 +115,6 @@ class LiveTrackers:
             self._look = None
             # Meanwhile the object may have been removed, redrawn or taught a shape.
             if self.get(look.label) is look.original and look.original.model is look.model:
-                self.adopt(look.label, copy, look.catch_up.picture.index)
+                # A copy that skipped pictures to catch up may have lost what the original still holds.
+                slipped = look.catch_up.found and copy.lost and not look.original.lost
+                self.adopt(look.label, look.original if slipped else copy, look.catch_up)
