@@ -177,6 +177,13 @@ def test_a_box_is_stored_as_the_outline_that_is_tracked_from():
     assert np.array_equal([each.mask for each in boxed], [each.mask for each in outlined])
 
 
+def test_a_keyframe_that_shows_a_sliver_does_not_hold_the_object_to_its_size():
+    tracker = Tracker(config="fast")
+    tracker.teach(picture(0), truth(0)[1])
+    tracker.start(np.where((Y > 16)[..., None], np.uint8(90), picture(0)), truth(0)[1] & (Y <= 16))
+    assert jaccard([tracker.step(picture(n)) for n in range(1, 9)][-1].mask, truth(8)[1]) > 0.85
+
+
 def test_an_object_keeps_out_of_what_is_taken():
     run = ClipTracker(Clip(6), keys(o1=[0, 5]), taken=lambda frame: [Outline.from_mask(truth(frame)[1] & (Y > 24))])
     for frame, results in list(run)[1:-1]:

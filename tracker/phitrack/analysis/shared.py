@@ -13,6 +13,7 @@ from phitrack.pipeline.basis import SAMPLE_SIZE
 from phitrack.progress import Progress
 from phitrack.shape import ShapeModel
 from phitrack.shape.alignment import compact
+from phitrack.shape.series import learn_own_model
 
 _VOTES = 9  # The shapes of a subject that decide which way it faces.
 
@@ -27,7 +28,7 @@ def share_model(
     """
     count = max(SAMPLE_SIZE // len(subjects), 4)
     samples = [_sample(subject, clips[subject.clip], count) for subject in subjects]
-    first = ShapeModel.from_masks(samples[0], mirror=False)
+    first = learn_own_model(samples[0])
     mirrored = [False, *(_faces_away(sample, first) for sample in samples[1:])]
     shapes = (
         _mirror(shape) if turn else shape for sample, turn in zip(samples, mirrored, strict=True) for shape in sample

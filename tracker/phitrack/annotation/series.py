@@ -9,6 +9,7 @@ from phitrack.annotation.tracks import Status, Timeline
 from phitrack.io.regions import Region
 from phitrack.pipeline.basis import CONFIDENT, MOSTLY_SEEN, SAMPLE_SIZE
 from phitrack.shape import ShapeModel
+from phitrack.shape.series import SeriesProjector, learn_own_model
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ def own_model(timeline: Timeline, region: Callable[[int], Region]) -> ShapeModel
     keyframes = _spread(timeline.status == Status.KEYFRAME, SAMPLE_SIZE)
     frames = keyframes + _spread(sure & (timeline.status == Status.TRACKED), SAMPLE_SIZE - len(keyframes))
     outlines = [outline for frame in frames if not (outline := region(frame).outline()).is_empty]
-    return ShapeModel.from_masks(outlines, mirror=False) if outlines else None
+    return learn_own_model(outlines) if outlines else None
 
 
 def shape_series(
@@ -42,10 +43,11 @@ def shape_series(
     Its basis is the `prior`, or else the object's own model. At `most` so many frames are measured, evenly spread.
     """
     model, count = prior or own_model(timeline, region), len(timeline.status)
-    values, pose = np.full((count, 5 + (len(model.modes) if model else 0)), np.nan), None
+    values = np.full((count, 5 + (len(model.modes) if model else 0)), np.nan)
+    projector = model and SeriesProjector(model, own=prior is None)
     for frame in _spread(timeline.area > 0, most or count):
-        if model and not (outline := region(frame).outline()).is_empty:
-            pose, coefficients = model.project(outline, near=pose)
+        if projector and not (outline := region(frame).outline()).is_empty:
+            pose, coefficients = projector.project(outline)
             values[frame] = *pose.array, *coefficients
     x, y, scale, angle, mirrored = values[:, :5].T
     return ShapeSeries(model, x, y, scale, angle, mirrored, values[:, 5:])

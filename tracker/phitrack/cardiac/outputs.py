@@ -17,7 +17,6 @@ from phitrack.cardiac.starts import mask_name, numbered_mask_name
 from phitrack.cardiac.stored import CONTOURS, LABELS, REPORT, REPORT_FORMAT, TABLE, write_contours
 from phitrack.cardiac.structures import CAVITY, EPICARDIUM, RIGHT, STRUCTURES
 from phitrack.errors import InputError
-from phitrack.geometry import Pose
 from phitrack.io import write_labels
 from phitrack.io.destination import Destination, write_json, writing
 from phitrack.io.medical import Study, archive
@@ -25,7 +24,7 @@ from phitrack.io.tables import write_table
 from phitrack.io.video_writer import VideoWriter
 from phitrack.settings import Settings
 from phitrack.settings.stored import settings_version
-from phitrack.shape import ShapeModel
+from phitrack.shape.series import SeriesProjector, learn_own_model
 
 SECOND_VIEW = "second_view"
 PAGE, VIDEO, MODEL, THUMBNAIL = "report.html", "overlay.mp4", "model.npz", "thumbnail.jpg"
@@ -124,16 +123,16 @@ def _settings(settings: Settings) -> dict[str, Any]:
 def _write_table(analysis: Analysis, out: Path) -> None:
     study, model = analysis.study, CAVITY.model
     if analysis.measures.view == "long-axis":  # The shipped model is of short-axis cuts.
-        model = ShapeModel.from_masks((result.outline for result in analysis.counted.values()), mirror=False)
+        model = learn_own_model(result.outline for result in analysis.counted.values())
     pixel = float(np.prod(study.spacing_mm)) if study.spacing_mm else None
     rows: list[list[object]] = []
-    pose: Pose | None = None
+    projector = SeriesProjector(model, own=model is not CAVITY.model)
     for (level, phase), result in sorted(analysis.cavities.items()):
         times, others = study.slices[level].times, (analysis.outlines[each] for each in (EPICARDIUM, RIGHT))
         shape: list[float | None] = [None] * (5 + len(model.modes))
         if not result.outline.is_empty:
             fitted = result.model is model
-            pose, coefficients = (result.pose, result.coefficients) if fitted else model.project(result.outline, pose)
+            pose, coefficients = (result.pose, result.coefficients) if fitted else projector.project(result.outline)
             shape = [pose.x, pose.y, pose.scale, pose.angle_deg, int(pose.mirrored), *coefficients.tolist()]
         areas = (result.outline, *(each.get((level, phase)) for each in others))
         cells = [

@@ -4,6 +4,7 @@ from phitrack.errors import InputError
 from phitrack.geometry import Outline
 from phitrack.sampling import EvenSample
 from phitrack.shape import ShapeModel
+from phitrack.shape.series import learn_own_model
 from phitrack.tracking import Result
 
 TEACHING_S = 4.0
@@ -31,4 +32,4 @@ class ShapeCollector:
         """A model of the outlines so far."""
         if len(self._sample.items) < FEWEST_SHAPES:
             raise InputError(f"Object {self.label} was not seen well enough to learn its shape")
-        return ShapeModel.from_masks(self._sample.items, mirror=False)
+        return learn_own_model(self._sample.items)

@@ -13,6 +13,7 @@ from phitrack.io.rows import Row
 from phitrack.pipeline.spool import SpooledRow, read_spool
 from phitrack.sampling import EvenSample
 from phitrack.shape import ShapeModel
+from phitrack.shape.series import SeriesProjector, learn_own_model
 
 SAMPLE_SIZE = 160
 CONFIDENT = 0.5
@@ -38,7 +39,7 @@ def find_bases(spool: Path, given: Mapping[int, ShapeModel]) -> dict[int, Basis]
             (sure if usable else doubtful)[row.label].add(entry)
 
     def learn(sample: EvenSample[SpooledRow]) -> Basis:
-        model = ShapeModel.from_masks((entry.outline for entry in sample.items), mirror=False)
+        model = learn_own_model(entry.outline for entry in sample.items)
         # Among frames that are projected, the curves would jump a little at each one that is looked up.
         frames = [entry.row.frame for entry in sample.items] if sample.stride == 1 else []
         return Basis(model, {frame: index for index, frame in enumerate(frames)})
@@ -51,15 +52,15 @@ def find_bases(spool: Path, given: Mapping[int, ShapeModel]) -> dict[int, Basis]
 
 def final_rows(spool: Path, bases: Mapping[int, Basis]) -> Iterator[Row]:
     """The rows of `spool`, with their pose and λ in the `bases` of their objects."""
-    # A model of the object's own shapes was learnt without mirroring them.
-    poses = {label: Pose() for label, basis in bases.items() if not basis.model.poses[:, 4].any()}
+    projectors = {label: SeriesProjector(model, own=not model.poses[:, 4].any()) for label, (model, _) in bases.items()}
     for entry in read_spool(spool):
         row = entry.row
         if entry.packed:
             model, frames = bases[row.label]
             if (index := frames.get(row.frame)) is not None:
                 pose, coefficients = Pose.from_array(model.poses[index]), model.scores[index]
+                projectors[row.label].pose = pose
             else:
-                pose, coefficients = model.project(entry.outline, near=poses.get(row.label))
-            poses[row.label], row = pose, row._replace(pose=pose, coefficients=coefficients)
+                pose, coefficients = projectors[row.label].project(entry.outline)
+            row = row._replace(pose=pose, coefficients=coefficients)
         yield row

@@ -13,6 +13,7 @@ from phitrack.shape.online import OwnModel
 from phitrack.solver import Prior
 from phitrack.terms import Term, View, terms_for
 from phitrack.tracking.appearance import Appearance
+from phitrack.tracking.body import Size
 from phitrack.tracking.proposal import Proposal
 from phitrack.tracking.redetection import ColourRedetector
 from phitrack.tracking.template import Template
@@ -37,6 +38,7 @@ class Knowledge:
         self.given, self.own, self.template = model, OwnModel(), Template()
         self.terms = [*terms_for(settings), *added]
         self.predictor, self.appearance = PosePredictor(), Appearance()
+        self.memory: dict[str, np.ndarray] = {}
         self.redetector = ColourRedetector(self.appearance)
 
     @property
@@ -45,11 +47,16 @@ class Knowledge:
         return self.given or self.own.model
 
     @property
+    def keyframe_size(self) -> Size:
+        """That of the largest keyframe, since the object may be mostly hidden in the one at which tracking starts."""
+        return Size(*self.memory["size"].tolist())
+
+    @property
     def learners(self) -> dict[str, Learner]:
         """Every part that has a memory, by its name in a tracker's state."""
         named: dict[str, Learner] = {f"term{n}": term for n, term in enumerate(self.terms)}
         named |= {"kalman": self.predictor, "appearance": self.appearance, "redetector": self.redetector}
-        return named | {"own": self.own, "template": self.template}
+        return named | {"own": self.own, "template": self.template, "body": self}
 
     def project(self, outline: Outline) -> Prior:
         """The object's own model is never mirrored, as it was learnt from shapes as they were seen."""
@@ -62,6 +69,8 @@ class Knowledge:
                 term.learn(view, view.phi.clip(0, 1), (-view.phi).clip(0, 1), keyframe=True)
         self.appearance.teach(view)
         self.own.teach(outline)
+        size = np.array(Size.of(Outline(view.window, view.phi), view.frame.shape))
+        self.memory["size"] = max(size, self.memory.get("size", size), key=lambda each: each[0])
 
     def start(self, view: View, outline: Outline, pose: Pose, can_be_lost: bool) -> None:
         """At the keyframe in this `view`, whose `outline` the model fits at this `pose`."""

@@ -33,15 +33,15 @@ class ColourRedetector:
         self._appearance = appearance
 
     def start(self, frame: np.ndarray, outline: Outline, survey: bool) -> None:
-        """Note the object's size and, with `survey`, how like it the rest of the keyframe can look."""
-        self.memory["size"] = np.array(outline.box[2:], float)
+        """Note the object's proportions and, with `survey`, how like it the rest of the keyframe can look."""
+        self.memory["proportions"] = np.array(outline.box[2:]) / math.sqrt(max(outline.area, 1))
         self.memory["lookalike"] = np.array(
             self._best(frame, None, outline.box[2:], UNCHANGED, [outline])[1] if survey else 0.0
         )
 
     def search(self, frame: np.ndarray, track: Track, expected: Pose, taken: Sequence[Outline]) -> Box:
         """The likeliest place: near the expected one, or further if it beats every look-alike of the keyframe."""
-        width, height = (self.memory["size"] * math.sqrt(track.size.area / track.keyframe_size.area)).tolist()
+        width, height = (self.memory["proportions"] * math.sqrt(track.size.area)).tolist()
         size, lookalike = math.sqrt(width * height), float(self.memory["lookalike"])
         reach = min(0.5 + 0.15 * track.missed, 2) * size
         places = expected, track.pose  # It may have gone on, or stopped.

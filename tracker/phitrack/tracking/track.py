@@ -73,15 +73,15 @@ class Track:
         return "lost" if self.missed else "hidden" if self.hidden > MOSTLY_SEEN else "tracking"
 
     @classmethod
-    def first(cls, time: float, view: View, prior: Prior, parts: int) -> "Track":
+    def first(cls, time: float, view: View, prior: Prior, parts: int, keyframe_size: Size) -> "Track":
         """At a keyframe."""
         outline = Outline(view.window, view.phi)
         return cls(
             *(time, view.window, view.image, view.gain, view.phi, view.phi, view.presence),
             pose=prior.pose,
             history=prior.coefficients[None],
-            size=(size := Size.of(outline, view.frame.shape)),
-            keyframe_size=size,
+            size=Size.of(outline, view.frame.shape),
+            keyframe_size=keyframe_size,
             misfit=min(prior.error, _WORST_FIT),
             area=max(outline.area, 1),
             parts=parts,

@@ -98,7 +98,9 @@ class Tracker:
         error = prior.refitted(view.window, view.phi, self.settings, steps=1).error
         known.start(view, outline, prior.pose, self.settings.loss.enabled)
         self._memory |= {"shape": np.array(shape), "thumbnail": cuts.thumbnail(frame)}
-        self._track = Track.first(self._clock(time), view, replace(prior, error=error), count_parts(outline))
+        self._track = Track.first(
+            self._clock(time), view, replace(prior, error=error), count_parts(outline), known.keyframe_size
+        )
         return Result(
             shape, "keyframe", outline, outline, outline, 1.0, 0.0, prior.pose, prior.coefficients, prior.model
         )
