@@ -32,8 +32,10 @@ def test_help_loads_none_of_the_heavy_libraries():
 
 
 def test_compiled_kernels_load_without_the_compiler_and_scipy():
-    script = """import sys, numpy, phitrack
-phitrack.ShapeModel.from_masks([numpy.pad(numpy.ones((side, 20), bool), 9) for side in (20, 30)])
+    script = """import sys, phitrack.scenes
+scene, tracker = phitrack.scenes.runner(frames=3), phitrack.Tracker(config="fast")
+tracker.start(scene.images[0], scene.visible()[0])
+tracker.step(scene.images[1])
 print(*{"scipy.linalg", "numba.np.linalg"} & set(sys.modules))"""
     printed = [subprocess.check_output([sys.executable, "-c", script], text=True) for _ in ("compiles", "loads")]
     assert printed[1].strip() == ""

@@ -48,7 +48,10 @@ def _runs(band: np.ndarray) -> np.ndarray:
     runs, count = np.empty((band.size // _BLOCK + 1, 2), np.int64), 0
     for start in range(band.shape[1], last, _BLOCK):
         stop = min(start + _BLOCK, last)
-        if line[start:stop].any():
+        touches = False
+        for i in range(uint64(start), uint64(stop)):  # `any` in a kernel would have every command load SciPy.
+            touches |= line[i]
+        if touches:
             if not (count and runs[count - 1, 1] == start):
                 runs[count, 0] = start
                 count += 1
