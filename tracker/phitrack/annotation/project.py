@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager
 from itertools import count
 from pathlib import Path
 from threading import Event
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -21,11 +21,7 @@ from phitrack.annotation.propagation import FrameObserver, Propagator
 from phitrack.annotation.review import Assessment, Doubt
 from phitrack.annotation.series import ShapeSeries, shape_series
 from phitrack.annotation.store import Edit
-from phitrack.annotation.study import StudyDocument, StudyPropagator, StudySource, analyse
 from phitrack.annotation.tracks import Timeline, Tracks
-from phitrack.cardiac import Analysis, Measures, write_results
-from phitrack.cardiac.driver import Point
-from phitrack.cardiac.structures import Structure
 from phitrack.errors import InputError
 from phitrack.export import clip_name, export, format_name, replaceable
 from phitrack.geometry import CroppedMask
@@ -49,6 +45,8 @@ class Project:
     phases: int | None = None
     """A cardiac study's frames are its slices end to end, each with this many phases."""
     _propagator_type = Propagator
+    _study_type: ClassVar[type["Project"]]
+    """`StudyProject`, which imports this module and so has to name itself here."""
 
     def __init__(self, document: Document, record: SourceRecord, source: Source) -> None:
         self.path, self.count, self.shape = document.database.path, document.count, document.shape
@@ -110,7 +108,7 @@ class Project:
         With `changed`, the frames may differ from those annotated. The keyframes stay, and all else is tracked again.
         """
         document, record, frames = files.open_file(Path(path).absolute(), Path(source) if source else None, changed)
-        return (StudyProject if record.study else Project)(document, record, frames)
+        return (Project._study_type if record.study else Project)(document, record, frames)
 
     def open_source(self) -> Source:
         """A further reader of the frames, which the caller must close."""
@@ -409,67 +407,3 @@ class Project:
         name, frames, tracks = clip_name(self.source_path), range(self.count), self._tracks
         found = name, self.shape, frames, self.count, self.objects, tracks.instances, source, tracks.missing()
         return Annotations(*found, settings=self.settings, prior=self.prior, fps=self.fps)
-
-
-class StudyProject(Project):
-    """Frame = slice × phases + phase. Object 1 is the left cavity, 2 its epicardium and 3 the right cavity.
-
-    Any other object is followed round its slice's cycle, and is not measured. The preset `default` stands for `cardiac`
-    or `echo`, whichever suits the study.
-    """
-
-    phases: int
-    _document: StudyDocument
-    _propagator_type = StudyPropagator
-
-    def __init__(self, document: Document, record: SourceRecord, source: Source) -> None:
-        super().__init__(document, record, source)
-        self.study = self._document.study
-        self.phases, self.slices = self.study.phases, len(self.study.slices)
-
-    def open_source(self) -> Source:
-        """A further reader of the frames."""
-        return StudySource(self.study, self.source_path)
-
-    @property
-    def structures(self) -> dict[Structure, int]:
-        """The id of each structure that the project has."""
-        return self._document.structures
-
-    @property
-    def finds_heart(self) -> bool:
-        """Whether the network follows this study, which is short-axis MR, so that it needs no contour."""
-        return self._document.finds_heart
-
-    def find_ventricle(self, frame: int | None = None, point: Point | None = None) -> None:
-        """Find the heart, at the (x, y) `point` in `frame` if there is one, and add its structures for `track`."""
-        self._document.find_ventricle(frame, point)
-
-    def import_keyframes(self, path: str | Path, id: int | None = None, frame: int | None = None) -> int:
-        """As for any project. `path` may also hold contours as `phitrack cardiac` takes them, for `id` in `frame`."""
-        counted = self._document.import_contours(Path(path), id, frame)
-        return super().import_keyframes(path, id, frame) if counted is None else counted
-
-    def excluded(self) -> np.ndarray:
-        """Which slices are left out of the measures, [slice, phase]."""
-        return self._document.excluded()
-
-    def exclude_slice(self, slice: int, excluded: bool = True, phase: int | None = None) -> None:
-        """Make `slice` `excluded` from the measures, or not, at one `phase` or at all. Its contours are kept."""
-        self._document.exclude_slice(slice, excluded, phase)
-
-    def analysis(self) -> Analysis | None:
-        """As the contours stand. There is none while the cavity has frames that have never been tracked."""
-        return analyse(self._document, self._tracks)
-
-    def measures(self) -> Measures | None:
-        """The volumes, ejection fractions and the rest, from the `analysis`."""
-        analysis = self.analysis()
-        return analysis.measures if analysis and analysis.counted else None
-
-    def write_report(self, out: str | Path, force: bool = False) -> None:
-        """Track what is stale, and write what `phitrack cardiac` does into `out`, with `force` over earlier results."""
-        self.track()
-        if not (analysis := self.analysis()):
-            raise InputError(f"{self.path}: there is no cavity to report on")
-        write_results(analysis, out, force, [self.source_path, self.path])
