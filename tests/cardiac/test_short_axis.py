@@ -51,6 +51,13 @@ def test_slices_beyond_the_heart_are_empty_whichever_way_the_stack_runs(study, h
         assert list(find_ventricle(longer)) == [(2, 0), (3, 0), (4, 0), (5, 0)]
 
 
+def test_salt_and_pepper_changes_little(study, found):
+    draws = np.random.default_rng(0).random((len(study.slices), *study.slices[0].images.shape))
+    noisy = np.where(draws < 0.2, 0, np.where(draws < 0.4, 255, [loop.images for loop in study.slices]))
+    measures = analyse(replace(study, slices=tuple(map(Loop, noisy.astype(np.uint8))))).measures
+    assert measures.ef_percent == pytest.approx(found.measures.ef_percent, abs=4)
+
+
 def test_a_click_in_the_right_ventricle_changes_nothing(study, found, heart):
     point = np.argwhere(heart.right_cavity(1, 0)).mean(axis=0)[::-1]
     assert analyse(study, point=point).measures.edv_ml == found.measures.edv_ml

@@ -12,6 +12,7 @@ from phitrack.cardiac.structures import Structure
 from phitrack.geometry import Window
 from phitrack.io.medical import Study
 from phitrack.networks.heart import HeartNetwork, standardised
+from phitrack.terms.images import has_impulses, repair_impulses
 
 HARMONICS = 6.5  # A heartbeat has few beyond the sixth; the network's flicker has them all.
 SURE = 0.002  # No pixel is surer than this, so that the prior keeps a say.
@@ -50,11 +51,12 @@ class Regions:
 
 
 def greys(study: Study, level: int, phases: Iterable[int], window: Window) -> np.ndarray:
-    """The `phases` of slice `level` of `study` on the `window`, as uint8."""
+    """The `phases` of slice `level` of `study` on the `window`, as uint8, free of salt and pepper."""
     flags, size = cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP, (window.width, window.height)
     blur, crops = 0.4 * np.sqrt(max(window.step**2 - 1.5, 0)), []  # against aliasing, where the pixels are much finer
     for image in (study.slices[level].images[phase] for phase in phases):
         grey = image if image.ndim == 2 else cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
+        grey = repair_impulses(grey) if has_impulses(grey) else grey
         crops.append(
             cv2.warpAffine(cv2.GaussianBlur(grey, (0, 0), blur) if blur else grey, window.matrix, size, flags=flags)
         )
