@@ -15,8 +15,8 @@ from phitrack.shape.registration import NORMS, OUTLIER, robust_weight, samples_o
 from phitrack.solver.evolution import advance, no_flux, regularise
 from phitrack.terms import Evidence
 
-_AT_REST = 0.04
-"""A step that moves less than this share of the area has converged."""
+_AT_REST = 2e-4
+"""A step that moves less than this share of the area, for each unit of its time, has converged."""
 _FIRST_SWEEPS, _LATER_SWEEPS = 10, 6
 """A later step goes on from the flux of the last, and needs fewer."""
 _GOOD_FIT = 1.2
@@ -139,7 +139,9 @@ def minimise(
         odds = advance(target, tension, band, _FIRST_SWEEPS if iteration == 1 else _LATER_SWEEPS, flux)
         moved = cv2.countNonZero(((odds > 0) ^ (phi > 0)).view(np.uint8))
         # The first step is taken with the last frame's pose and λ, so only a later one can show that all is at rest.
-        done = iteration == solver.iterations or (iteration > 1 and moved <= _AT_REST * np.count_nonzero(odds > 0))
+        done = iteration == solver.iterations or (
+            iteration > 1 and moved <= _AT_REST * solver.step * np.count_nonzero(odds > 0)
+        )
         if solver.regularity and not done:
             phi = regularise(
                 np.where(band, (odds * solver.step).clip(-solver.band, solver.band), phi), solver.regularity
