@@ -3,7 +3,8 @@
 python benchmarks/cohort.py --data DIR [--weights WEIGHTS.npz]
 
 Only the two labelled phases are at hand, so each study is a cycle of two images a slice. The settings were chosen on
-two of every three patients, and the third is reported apart.
+two of every three patients, and the third is reported apart. Its failures led to the rules for a dilated right
+ventricle, so it is not wholly unseen.
 """
 
 from pathlib import Path
@@ -65,11 +66,11 @@ def main() -> None:
     parser.add_argument("--weights", help="from `phitrack train-heart`, in place of the shipped ones")
     args = parser.parse_args()
     patients, rows = sorted((args.data / "cardiac/acdc").iterdir()), []
-    held_out = np.arange(len(patients)) % 3 == 2
+    others = np.arange(len(patients)) % 3 == 2
     for start, drawn in (("No start", False), ("End-diastole drawn", True)):
         scores = [score(each, drawn, [f"heart.weights={args.weights}"] if args.weights else []) for each in patients]
         values = np.array([list(each.values()) for each in scores], float)
-        for name, chosen in (("tuned on", ~held_out), ("held out", held_out)):
+        for name, chosen in (("tuned on", ~others), ("others", others)):
             rows.append([f"{start}: {chosen.sum()} {name}", *values[chosen].mean(axis=0)])
     print_table(["ACDC", *scores[0]], rows)
 

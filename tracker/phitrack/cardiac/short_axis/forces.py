@@ -24,6 +24,7 @@ SLOPE = 3.0  # log-odds per pixel of distance, as the network's are near a conto
 FAINTEST = 0.3  # A structure that is decided to be there is drawn at half its peak probability, but at least this.
 AGREES = (0.5, 0.8)  # Dice with a reader's contour: below the first the network is not heeded, above the second fully
 LASTING = 0.5  # the share of a reader's local departures that still holds at the other end of the beat
+SWELLING = 1.1  # the most by which the left cavity's area may exceed that of a fuller phase
 FARTHEST = 6  # pixels by which one cue may depart from another
 
 Fields = Mapping[int, np.ndarray]
@@ -71,6 +72,12 @@ def forces_of(
     seen = {phase: redistance(each) for phase, each in odds.items() if (each > 0).any()}
     trust = float(np.interp(min((_dice(odds[at], phi) for at, phi in keyframes.items()), default=1), AGREES, (0, 1)))
     anchors = keyframes or {at: seen[at] for at in sorted(seen, key=lambda at: cine.contraction[at])[:1]}
+    if structure.is_blood_pool and anchors:
+        # A cavity that swells in systole is the network's mistake for the right one or for bright muscle.
+        fullest = min(anchors, key=lambda at: cine.contraction[at])
+        most = SWELLING * np.sum(seen.get(fullest, anchors[fullest]) > 0)
+        later = cine.contraction > cine.contraction[fullest] + 0.2
+        seen = {at: phi for at, phi in seen.items() if at in anchors or not later[at] or np.sum(phi > 0) <= most}
     cues = [(settings.network * trust, _to_convention(cine, seen, keyframes) if keyframes else seen)]
     if structure.is_blood_pool or trust < 1:
         carried = _carried(cine, anchors, phases)
