@@ -9,7 +9,15 @@ from phitrack.io import read_masks
 from phitrack.metrics import jaccard
 from phitrack.tracking.keyframes import ClipTracker
 
-BASELINES = {}
+BASELINES = {
+    **{"bear": 0.95, "bmx-bumps": 0.53, "boat": 0.81, "breakdance-flare": 0.78},
+    **{"bus": 0.84, "car-turn": 0.89, "dance-jump": 0.77, "elephant": 0.86},
+    **{"flamingo": 0.74, "hike": 0.89, "hockey": 0.87, "horsejump-low": 0.77},
+    **{"kite-walk": 0.83, "lucia": 0.92, "mallard-fly": 0.54, "mallard-water": 0.88},
+    **{"motorbike": 0.81, "paragliding": 0.94, "rhino": 0.70, "rollerblade": 0.88},
+    **{"scooter-gray": 0.80, "soccerball": 0.89, "stroller": 0.86, "surf": 0.92},
+    **{"swing": 0.84, "tennis": 0.84, "train": 0.87},
+}
 """Each clip's J with the fast preset."""
 CLIP_TOLERANCE = 0.08
 
