@@ -226,10 +226,8 @@ def test_bad_input_is_refused_before_anything_is_written(runner, tmp_path, optio
 
 
 @pytest.mark.parametrize(("clip", "step"), [("hike", 26.3), ("lucia", 16.1), ("car-turn", None), ("paragliding", None)])
-def test_real_walkers_have_a_cycle_and_vehicles_have_none(data, tmp_path, clip, step):
+def test_real_walkers_have_a_cycle_and_vehicles_have_none(data, sam2, tmp_path, clip, step):
     folder = data / "davis" / clip
-    run = phitrack.track(
-        folder / "video.mp4", tmp_path, init=folder / "masks/00000.png", config="fast", overrides=QUIET
-    )
+    run = phitrack.track(folder / "video.mp4", tmp_path, init=folder / "masks/00000.png", overrides=QUIET)
     cycle = analyse(run, fixed_camera=True).subjects[0].cycle
     assert (cycle and cycle.period_s * run.fps) == (step and pytest.approx(step, rel=0.05))

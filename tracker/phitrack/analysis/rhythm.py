@@ -17,6 +17,8 @@ CLEAR = 0.5
 """The strength that is asked of a stretch of a clip."""
 SHORTEST = 2.6
 """In frames."""
+BRIEF = 8.5
+"""In frames. The network's looks leave a faint rhythm of up to this period, so one so short must be `CLEAR`."""
 NEARLY_AS_STRONG = 0.55
 """Every multiple of a period repeats too, so the shortest period with this share of the best strength is taken."""
 MINOR = 0.3
@@ -61,6 +63,8 @@ def find_rhythm(times: np.ndarray, signal: np.ndarray, peak: np.ndarray, noise: 
         chosen = in_part
     if isinstance(chosen, str):
         return chosen
+    if chosen.lag <= BRIEF and chosen.strength < CLEAR:
+        return "a slight flicker every few frames is all that repeats, and tracking itself can cause that"
     cycles, in_step = _follow(values, known, chosen.lag, max(noise, chosen.size))
     span = round(chosen.lag)
     paces = (cycles[span:] - cycles[:-span])[in_step[span:] & in_step[:-span]] / span
