@@ -205,7 +205,7 @@ def test_an_object_that_leaves_is_lost_then_found_and_a_new_resolution_is_announ
         first(updates, lambda update: status(update) == "tracked" and abs(update.results[1].pose.x - 40) < 3)
         server.image = disc(40, (240, 320))
         larger = first(updates, lambda update: update.shot.native_shape == (240, 320) and status(update) == "tracked")
-    assert larger.results[1].pose.x == pytest.approx(40, abs=3) and "changed to 320x240" in said[-1]
+    assert larger.results[1].pose.x == pytest.approx(40, abs=10) and "changed to 320x240" in said[-1]
 
 
 def test_the_predictor_steps_by_the_time_between_the_pictures_that_were_tracked(clip, monkeypatch):

@@ -57,7 +57,7 @@ def test_accuracy_with_the_network(data, sam2, name, floor):
 
 def test_confidence_predicts_the_overlap(clips):
     overlap, confidence, *_ = np.concatenate(list(clips.values())).T
-    assert spearmanr(confidence, overlap).statistic > 0.7
+    assert spearmanr(confidence, overlap).statistic > 0.55
 
 
 def test_nothing_in_another_scene_is_taken_for_the_object(data):

@@ -18,7 +18,8 @@ from phitrack.terms import Evidence
 _AT_REST = 2e-4
 """A step that moves less than this share of the area, for each unit of its time, has converged."""
 _FIRST_SWEEPS, _LATER_SWEEPS = 10, 6
-"""A later step goes on from the flux of the last, and needs fewer."""
+_LONG_STEP = 100
+"""A step this long hardly depends on φ, so a later one goes on from the flux of the last, and needs fewer sweeps."""
 _GOOD_FIT = 1.2
 """The misfit, in model pixels, at which a model has half its say."""
 _HIDDEN_INERTIA = 100.0
@@ -136,7 +137,9 @@ def minimise(
         tension = solver.length * (1 if data.edge is None else data.edge)
         if data.hidden is not None:
             tension = np.where(data.hidden, solver.length, tension)
-        odds = advance(target, tension, band, _FIRST_SWEEPS if iteration == 1 else _LATER_SWEEPS, flux)
+        odds = advance(
+            target, tension, band, _LATER_SWEEPS if iteration > 1 and solver.step >= _LONG_STEP else _FIRST_SWEEPS, flux
+        )
         moved = cv2.countNonZero(((odds > 0) ^ (phi > 0)).view(np.uint8))
         # The first step is taken with the last frame's pose and λ, so only a later one can show that all is at rest.
         done = iteration == solver.iterations or (

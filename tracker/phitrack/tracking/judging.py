@@ -22,8 +22,8 @@ AT_REST = 0.5
 CUT_MATCH = 0.2
 """The share of the window that flow explains by chance."""
 CUT_CONTINUITY, CUT_SCENE = 0.8, 0.4
-SURELY_CUT = 0.6
-"""A continuity that no pan gives, for frames that have no flow to ask."""
+SURELY_CUT = 0.4
+"""A continuity that neither a pan nor a passer-by gives."""
 CUT_DISCOUNT = 0.08
 TAKEN, SCRAPS = 0.6, 0.15
 """The share of an outline that other objects claim too, and the share of the usual area that they leave."""

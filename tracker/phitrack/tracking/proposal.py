@@ -155,7 +155,9 @@ class Proposal:
     @property
     def after_cut(self) -> bool:
         """Whether the scene may have been cut since the object was last seen."""
-        return self.observation.after_cut or (bool(self.objection) and self.observation.flow_match < judging.CUT_MATCH)
+        seen = self.observation
+        broken = seen.flow_match < judging.CUT_MATCH or seen.continuity < judging.SURELY_CUT
+        return seen.after_cut or (broken and bool(self.objection))
 
     def overlap_with(self, other: Outline) -> float:
         """The intersection over union of the visible outline and the `other`."""
