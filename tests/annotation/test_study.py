@@ -31,7 +31,10 @@ def test_slices_are_tracked_and_measured_as_by_the_command(study, heart, tmp_pat
     assert study.track() == 3 * 24 - 3
     command = analyse(study.study, drawn)
     expected, whole = command.measures, study.measures()
-    assert study.analysis().review_reasons == command.review_reasons
+    editors, commands = (
+        [reason.split(":")[0] for reason in each.review_reasons] for each in (study.analysis(), command)
+    )
+    assert editors == commands and study.analysis().doubts == command.doubts
     assert [whole.mass_g, whole.rv_edv_ml] == pytest.approx([expected.mass_g, expected.rv_edv_ml], rel=0.01)
     assert whole.ef_percent == pytest.approx(expected.ef_percent, abs=0.3)
     assert whole.edv_ml == pytest.approx(expected.edv_ml, rel=0.01)

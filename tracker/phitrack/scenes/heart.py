@@ -20,7 +20,7 @@ class Heart:
 
     The wall and the papillary muscles keep their areas as the cavity shrinks, so they thicken and crowd it.
     Lengths are in millimetres, and `noise` is the deviation as a share of the blood's signal. The right cavity
-    narrows `right_narrowing` times as much as the left; by default their stroke volumes are alike.
+    narrows `right_narrowing` times as much as the left.
     """
 
     ef_percent: float = 60
@@ -34,7 +34,7 @@ class Heart:
     wall_mm: float = 8
     heart_rate_bpm: float = 70
     seed: int = 0
-    right_narrowing: float = 1.4
+    right_narrowing: float = 0.8
 
     @property
     def step_mm(self) -> float:
